@@ -1,0 +1,1 @@
+//! Files in, dialogues and labelled examples out.
