@@ -1,0 +1,78 @@
+//! ATOMIC: an event, with what its subject wants and needs, from the authors' CSV or from a TSV of triples.
+
+use std::path::Path;
+
+use indexmap::IndexMap;
+
+use super::motive::Motive;
+use super::{Spec, is_split_file};
+use crate::FormatError;
+use crate::catalog::{Catalog, Member};
+use crate::delimited::rows;
+use crate::example::Collector;
+
+pub(super) const SPEC: Spec = Spec {
+    name: "atomic",
+    kind: "event",
+    credit: "ATOMIC, by Sap et al. (2019)",
+    licence: "CC BY 4.0",
+    downloads: &["https://maartensap.com/atomic/data/atomic_data.tgz"],
+    expected: "atomic_data.tgz or v4_atomic_trn.csv",
+    rank,
+    read,
+};
+
+fn rank(name: &str) -> Option<usize> {
+    match name {
+        "v4_atomic_trn.csv" | "v4_atomic_dev.csv" | "v4_atomic_tst.csv" | "v4_atomic_all_agg.csv" => Some(0),
+        "v4_atomic_all.csv" => Some(1),
+        _ => (is_split_file(name, "_x.tsv") || is_split_file(name, "_all_rels.tsv")).then_some(2),
+    }
+}
+
+fn read(catalog: &mut Catalog, files: &[Member], examples: &mut Collector) -> Result<(), FormatError> {
+    // An event's answers are spread over rows, one per annotator or relation, and over files.
+    let mut events = IndexMap::<String, Motive>::new();
+    for file in files {
+        let delimiter = if file.name().ends_with(".tsv") { b'\t' } else { b',' };
+        parse(&file.path, &catalog.text(file)?, delimiter, |event, relation, answers| {
+            let motive = events.entry(event.to_owned()).or_default();
+            answers.iter().for_each(|answer| motive.offer(relation, answer));
+        })?;
+    }
+    for (event, motive) in &events {
+        examples.push(event, &motive.wording());
+    }
+    Ok(())
+}
+
+/// Calls `found` with each event, a relation and its answers.
+fn parse(
+    path: &Path,
+    text: &str,
+    delimiter: u8,
+    mut found: impl FnMut(&str, &str, &[String]),
+) -> Result<(), FormatError> {
+    let mut rows = rows(path, text, delimiter, 1);
+    let Some(header) = rows.next().transpose()? else { return Ok(()) };
+    let columns = |names: [&str; 3]| names.map(|name| header.columns(name).next());
+    let layouts = (columns(["event", "xIntent", "xNeed"]), columns(["input_text", "prefix", "target_text"]));
+    for row in rows {
+        let row = row?;
+        let cell = |column| row.fit(path, &header, header.width()).map(|()| &row.cells[column]);
+        match layouts {
+            ([Some(event), Some(intent), Some(need)], _) => {
+                for (relation, column) in [("xIntent", intent), ("xNeed", need)] {
+                    let answers: Vec<String> = serde_json::from_str(cell(column)?)
+                        .map_err(|_| FormatError::unexpected(path, row.line, "a JSON list under each relation"))?;
+                    found(cell(event)?, relation, &answers);
+                }
+            }
+            (_, [Some(event), Some(relation), Some(answer)]) => {
+                found(cell(event)?, cell(relation)?, &[cell(answer)?.to_owned()]);
+            }
+            _ => return Err(FormatError::unexpected(path, header.line, "the columns `event`, `xIntent` and `xNeed`")),
+        }
+    }
+    Ok(())
+}

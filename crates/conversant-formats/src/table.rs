@@ -1,0 +1,129 @@
+//! A user's own examples: a table of `content` and `knowledge`, as a spreadsheet or a script saves it.
+
+use std::io::Read;
+use std::path::Path;
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use crate::delimited::{Row, rows};
+use crate::example::Collector;
+use crate::input::{gunzip, open, plain_name, read_text};
+use crate::{ExampleSet, FormatError, json, limits};
+
+/// The names that each column goes by, the preferred one first.
+type Names = [&'static str; 2];
+const CONTENT: Names = ["content", "text"];
+const KNOWLEDGE: Names = ["knowledge", "label"];
+
+/// Reads CSV, TSV, JSON Lines or a JSON array, gzipped or not, with the columns `content` and `knowledge` (or `text`
+/// and `label`) in any order and letter case.
+pub fn read_table(path: &Path) -> Result<ExampleSet, FormatError> {
+    table(path, open(path)?)
+}
+
+/// [`read_table`] for bytes in memory. `name` stands for the file's name.
+pub fn parse_table(name: &str, bytes: &[u8]) -> Result<ExampleSet, FormatError> {
+    let path = Path::new(name);
+    table(path, gunzip(path, bytes))
+}
+
+fn table(path: &Path, input: impl Read) -> Result<ExampleSet, FormatError> {
+    let text = read_text(path, input)?;
+    let mut examples = Collector::default();
+    let header = if json::is_json(&plain_name(path)) { None } else { find_header(path, &text)? };
+    match header {
+        Some(header) => read_rows(path, &header, &mut examples)?,
+        None if text.trim_start().starts_with(['{', '[']) || json::is_json(&plain_name(path)) => {
+            for Record { content, knowledge } in json::records(path, text.as_bytes())? {
+                examples.push(&content, &knowledge);
+            }
+        }
+        None => return Err(FormatError::NoHeader { path: path.to_owned() }),
+    }
+    examples.finish(path, vec![path.display().to_string()], None)
+}
+
+struct Header<'a> {
+    row: Row,
+    delimiter: u8,
+    content: usize,
+    knowledge: usize,
+    /// The text under the header.
+    body: &'a str,
+}
+
+/// The header is the first line that some delimiter splits into both names, so it settles the delimiter too.
+fn find_header<'a>(path: &Path, text: &'a str) -> Result<Option<Header<'a>>, FormatError> {
+    let declared = text.strip_prefix("sep=").and_then(|rest| rest.bytes().next()).filter(u8::is_ascii);
+    let lines = text.split_inclusive('\n').scan(text, |below, line| {
+        *below = &below[line.len()..];
+        Some((line, *below))
+    });
+    let filled = (1..).zip(lines).filter(|(_, (line, _))| line.contains(char::is_alphanumeric));
+    for (number, (line, body)) in filled.take(limits::TITLE_LINES + 1) {
+        for delimiter in declared.into_iter().chain(*b",\t;") {
+            let Some(Ok(row)) = rows(path, line, delimiter, number).next() else { continue };
+            if let (Some(content), Some(knowledge)) = (column(path, &row, CONTENT)?, column(path, &row, KNOWLEDGE)?) {
+                return Ok(Some(Header { row, delimiter, content, knowledge, body }));
+            }
+        }
+    }
+    Ok(None)
+}
+
+fn column(path: &Path, header: &Row, names: Names) -> Result<Option<usize>, FormatError> {
+    for name in names {
+        match header.columns(name).collect::<Vec<_>>()[..] {
+            [] => {}
+            [column] => return Ok(Some(column)),
+            _ => return Err(FormatError::RepeatedColumn { path: path.to_owned(), line: header.line, column: name }),
+        }
+    }
+    Ok(None)
+}
+
+fn read_rows(path: &Path, header: &Header, examples: &mut Collector) -> Result<(), FormatError> {
+    for row in rows(path, header.body, header.delimiter, header.row.line + 1) {
+        let row = row?;
+        row.fit(path, &header.row, header.content.max(header.knowledge) + 1)?;
+        // Files that were joined end to end repeat their header.
+        if row.cells != header.row.cells {
+            examples.push(&row.cells[header.content], &row.cells[header.knowledge]);
+        }
+    }
+    Ok(())
+}
+
+/// One row in JSON. It is checked while it is parsed, so that an error carries the line.
+#[derive(Deserialize)]
+#[serde(try_from = "Map<String, Value>")]
+struct Record {
+    content: String,
+    knowledge: String,
+}
+
+impl TryFrom<Map<String, Value>> for Record {
+    type Error = String;
+
+    fn try_from(fields: Map<String, Value>) -> Result<Self, String> {
+        let field = |names @ [name, alias]: Names| {
+            let named = |name| fields.iter().find(|(key, _)| key.trim().eq_ignore_ascii_case(name));
+            let (key, value) =
+                names.into_iter().find_map(named).ok_or_else(|| format!("missing field `{name}` (or `{alias}`)"))?;
+            cell(value).ok_or_else(|| format!("`{key}` must be text or a list of texts, not an object"))
+        };
+        Ok(Self { content: field(CONTENT)?, knowledge: field(KNOWLEDGE)? })
+    }
+}
+
+/// A JSON value as a spreadsheet's cell would show it.
+fn cell(value: &Value) -> Option<String> {
+    match value {
+        Value::Null => Some(String::new()),
+        Value::String(text) => Some(text.clone()),
+        Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
+        Value::Array(items) => Some(items.iter().map(cell).collect::<Option<Vec<_>>>()?.join(", ")),
+        Value::Object(_) => None,
+    }
+}
