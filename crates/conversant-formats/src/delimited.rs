@@ -1,6 +1,7 @@
 //! Splits CSV and TSV into rows that know their line.
 //! The csv crate finds some parse for any input; here a stray quote is an error, so it never swallows rows.
 
+use std::ops::RangeInclusive;
 use std::path::Path;
 
 use csv::{ReaderBuilder, StringRecord};
@@ -24,17 +25,22 @@ impl Row {
         (0..self.cells.len()).rfind(|&column| !self.cells[column].trim().is_empty()).map_or(0, |last| last + 1)
     }
 
-    /// Checks that this row has its first `needed` cells, and nothing beyond the last column of `header`.
-    pub fn fit(&self, path: &Path, header: &Row, needed: usize) -> Result<(), FormatError> {
+    /// Checks that this row has an `allowed` number of cells, and no text beyond the last column of `header`.
+    pub fn fit(&self, path: &Path, header: &Row, allowed: RangeInclusive<usize>) -> Result<(), FormatError> {
         let (expected, found) = (header.width(), self.cells.len());
-        if found < needed || self.width() > expected {
+        if !allowed.contains(&found) || self.width() > expected {
             return Err(FormatError::Cells { path: path.to_owned(), line: self.line, expected, found });
         }
         Ok(())
     }
+
+    /// Checks that this row has one cell for each column of `header`.
+    pub fn fit_exactly(&self, path: &Path, header: &Row) -> Result<(), FormatError> {
+        self.fit(path, header, header.cells.len()..=header.cells.len())
+    }
 }
 
-/// The rows of `text` that are not empty. Its lines end in `\n` and are numbered from `first_line`.
+/// The rows of `text` that are not empty. It comes from `read_text`, and its lines count from `first_line`.
 pub(crate) fn rows(
     path: &Path,
     text: &str,
@@ -51,7 +57,7 @@ pub(crate) fn rows(
         let rest = &text[start.byte() as usize..];
         let written = rest.trim_start_matches('\n');
         let line = first_line + (start.line() as usize - 1) + (rest.len() - written.len());
-        match spells(written.trim_start_matches('\u{feff}'), &cells) {
+        match spells(written, &cells) {
             true => Ok(Some(Row { line, cells })),
             false => Err(FormatError::Quote { path: path.to_owned(), line }),
         }
@@ -61,14 +67,17 @@ pub(crate) fn rows(
 
 /// Whether `written` starts with `cells`, each one either bare or quoted as RFC 4180 says.
 fn spells(written: &str, cells: &StringRecord) -> bool {
-    let after_cell = |rest: &str, cell: &str| {
-        if !rest.starts_with('"') {
-            return Some(cell.len());
-        }
-        // Spaces that were typed after the closing quote end up in the cell.
-        let quoted = |inner: &str| format!("\"{}\"{}", inner.replace('"', "\"\""), &cell[inner.len()..]);
-        [cell, cell.trim_end()].into_iter().map(quoted).find(|form| rest.starts_with(form)).map(|form| form.len())
-    };
-    let mut rest = written;
-    cells.iter().all(|cell| after_cell(rest, cell).map(|end| rest = rest.get(end + 1..).unwrap_or("")).is_some())
+    let skip_cell_and_delimiter = |rest, cell| Some(str::get(rest, written_length(rest, cell)? + 1..).unwrap_or(""));
+    cells.iter().try_fold(written, skip_cell_and_delimiter).is_some()
+}
+
+/// The bytes that `cell` takes up at the start of `written`, if it is well formed.
+fn written_length(written: &str, cell: &str) -> Option<usize> {
+    if !written.starts_with('"') {
+        // A quote after a space was meant to open the cell, but the parser took it for text.
+        return (!cell.trim_start().starts_with('"')).then_some(cell.len());
+    }
+    // Spaces that were typed after the closing quote end up in the cell.
+    let quoted = |inner: &str| format!("\"{}\"{}", inner.replace('"', "\"\""), &cell[inner.len()..]);
+    [cell, cell.trim_end()].into_iter().map(quoted).find(|form| written.starts_with(form)).map(|form| form.len())
 }

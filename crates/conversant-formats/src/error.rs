@@ -32,8 +32,8 @@ pub enum FormatError {
     #[error("{path}, line {line}: more than one column is named `{column}`; rename all but one")]
     RepeatedColumn { path: PathBuf, line: usize, column: &'static str },
     #[error(
-        "{path}, line {line}: a cell opens a quote that does not close at the cell's end; \
-         put the whole cell in quotes and double each quote inside it"
+        "{path}, line {line}: a quote is not closed, or does not enclose its whole cell; \
+         put quotes right around the cell, with no space before them, and double each quote inside it"
     )]
     Quote { path: PathBuf, line: usize },
     #[error(

@@ -66,7 +66,11 @@ pub(crate) fn read_bytes(path: &Path, input: impl Read) -> Result<Vec<u8>, Forma
 pub(crate) fn read_text(path: &Path, input: impl Read) -> Result<String, FormatError> {
     let bytes = read_bytes(path, input)?;
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-    let text = if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() };
+    // Files that were joined end to end have byte-order marks in the middle.
+    let mut text = text.replace('\u{feff}', "");
+    if text.contains('\r') {
+        text = text.replace("\r\n", "\n").replace('\r', "\n");
+    }
     if malformed {
         let line = text.lines().take_while(|line| !line.contains(char::REPLACEMENT_CHARACTER)).count() + 1;
         return Err(FormatError::NotText { path: path.to_owned(), line });

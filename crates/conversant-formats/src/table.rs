@@ -31,10 +31,11 @@ pub fn parse_table(name: &str, bytes: &[u8]) -> Result<ExampleSet, FormatError> 
 fn table(path: &Path, input: impl Read) -> Result<ExampleSet, FormatError> {
     let text = read_text(path, input)?;
     let mut examples = Collector::default();
-    let header = if json::is_json(&plain_name(path)) { None } else { find_header(path, &text)? };
+    let named_json = json::is_json(&plain_name(path));
+    let header = if named_json { None } else { find_header(path, &text)? };
     match header {
         Some(header) => read_rows(path, &header, &mut examples)?,
-        None if text.trim_start().starts_with(['{', '[']) || json::is_json(&plain_name(path)) => {
+        None if named_json || text.trim_start().starts_with(['{', '[']) => {
             for Record { content, knowledge } in json::records(path, text.as_bytes())? {
                 examples.push(&content, &knowledge);
             }
@@ -84,13 +85,15 @@ fn column(path: &Path, header: &Row, names: Names) -> Result<Option<usize>, Form
 }
 
 fn read_rows(path: &Path, header: &Header, examples: &mut Collector) -> Result<(), FormatError> {
-    for row in rows(path, header.body, header.delimiter, header.row.line + 1) {
-        let row = row?;
-        row.fit(path, &header.row, header.content.max(header.knowledge) + 1)?;
-        // Files that were joined end to end repeat their header.
-        if row.cells != header.row.cells {
-            examples.push(&row.cells[header.content], &row.cells[header.knowledge]);
-        }
+    let mut rows = rows(path, header.body, header.delimiter, header.row.line + 1).collect::<Result<Vec<_>, _>>()?;
+    // Files that were joined end to end repeat their header.
+    rows.retain(|row| row.cells != header.row.cells);
+    // An empty cell too many on every row is an exporter's habit; on some rows, it is a separator left unquoted.
+    let shortest = rows.iter().map(|row| row.cells.len()).min().unwrap_or(0);
+    let allowed = header.content.max(header.knowledge) + 1..=shortest.max(header.row.cells.len());
+    for row in rows {
+        row.fit(path, &header.row, allowed.clone())?;
+        examples.push(&row.cells[header.content], &row.cells[header.knowledge]);
     }
     Ok(())
 }

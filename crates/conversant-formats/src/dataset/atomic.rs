@@ -46,6 +46,14 @@ fn read(catalog: &mut Catalog, files: &[Member], examples: &mut Collector) -> Re
     Ok(())
 }
 
+/// Which columns hold what.
+enum Layout {
+    /// The authors' files: a column per relation, each cell a JSON list of answers.
+    Lists { event: usize, intents: usize, needs: usize },
+    /// One answer a row.
+    Triples { event: usize, relation: usize, answer: usize },
+}
+
 /// Calls `found` with each event, a relation and its answers.
 fn parse(
     path: &Path,
@@ -56,22 +64,26 @@ fn parse(
     let mut rows = rows(path, text, delimiter, 1);
     let Some(header) = rows.next().transpose()? else { return Ok(()) };
     let columns = |names: [&str; 3]| names.map(|name| header.columns(name).next());
-    let layouts = (columns(["event", "xIntent", "xNeed"]), columns(["input_text", "prefix", "target_text"]));
+    let layout = match (columns(["event", "xIntent", "xNeed"]), columns(["input_text", "prefix", "target_text"])) {
+        ([Some(event), Some(intents), Some(needs)], _) => Layout::Lists { event, intents, needs },
+        (_, [Some(event), Some(relation), Some(answer)]) => Layout::Triples { event, relation, answer },
+        _ => return Err(FormatError::unexpected(path, header.line, "the columns `event`, `xIntent` and `xNeed`")),
+    };
     for row in rows {
         let row = row?;
-        let cell = |column| row.fit(path, &header, header.width()).map(|()| &row.cells[column]);
-        match layouts {
-            ([Some(event), Some(intent), Some(need)], _) => {
-                for (relation, column) in [("xIntent", intent), ("xNeed", need)] {
-                    let answers: Vec<String> = serde_json::from_str(cell(column)?)
+        row.fit_exactly(path, &header)?;
+        let cells = &row.cells;
+        match layout {
+            Layout::Triples { event, relation, answer } => {
+                found(&cells[event], &cells[relation], &[cells[answer].to_owned()])
+            }
+            Layout::Lists { event, intents, needs } => {
+                for (relation, column) in [("xIntent", intents), ("xNeed", needs)] {
+                    let answers: Vec<String> = serde_json::from_str(&cells[column])
                         .map_err(|_| FormatError::unexpected(path, row.line, "a JSON list under each relation"))?;
-                    found(cell(event)?, relation, &answers);
+                    found(&cells[event], relation, &answers);
                 }
             }
-            (_, [Some(event), Some(relation), Some(answer)]) => {
-                found(cell(event)?, cell(relation)?, &[cell(answer)?.to_owned()]);
-            }
-            _ => return Err(FormatError::unexpected(path, header.line, "the columns `event`, `xIntent` and `xNeed`")),
         }
     }
     Ok(())

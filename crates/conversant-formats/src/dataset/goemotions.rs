@@ -96,7 +96,7 @@ fn count_votes(path: &Path, text: &str, comments: &mut IndexMap<String, Comment>
     let emotions = EMOTIONS.split(' ').map(column).collect::<Result<Vec<_>, _>>()?;
     for row in rows {
         let row = row?;
-        row.fit(path, &header, header.width())?;
+        row.fit_exactly(path, &header)?;
         let unrated = || Comment { text: row.cells[text].to_owned(), raters: 0, votes: [0; _] };
         let comment = comments.entry(row.cells[id].to_owned()).or_insert_with(unrated);
         comment.raters += 1;

@@ -38,7 +38,7 @@ struct Spec {
     downloads: &'static [&'static str],
     /// What to tell someone whose folder holds none of its files.
     expected: &'static str,
-    /// Whether a file of this name holds its records. Within a split the lowest rank wins, and equals are read together.
+    /// `Some` for the name of a file of its records. In a split the lowest rank wins, and equals are read together.
     rank: fn(&str) -> Option<usize>,
     /// Turns the chosen files into examples.
     read: fn(&mut Catalog, &[Member], &mut Collector) -> Result<(), FormatError>,

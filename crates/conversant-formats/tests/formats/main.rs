@@ -1,0 +1,7 @@
+//! The readers, through the public API, on files that the tests write.
+
+mod archives;
+mod datasets;
+mod dialogues;
+mod support;
+mod tables;
