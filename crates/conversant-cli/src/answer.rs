@@ -1,0 +1,120 @@
+//! `ask`, `reply` and `explore`: dialogues in, results out, in order.
+
+use std::io::{self, IsTerminal, Read, Write};
+
+use anyhow::{Result, anyhow, ensure};
+use conversant::{Dialogue, Engine, Event, Message, Role, Settings, Turn};
+use conversant_formats::read_dialogues;
+use futures::{SinkExt, StreamExt};
+
+use crate::arguments::{Ask, Batch};
+use crate::show::{self, Format};
+
+const DEFAULT_JOBS: u16 = 8;
+
+pub async fn ask(settings: Settings, format: Format, Ask { text, system }: Ask) -> Result<()> {
+    let messages = system.map(Message::system).into_iter().chain([Message::user(text.join(" "))]).collect();
+    show_turn(&Engine::load(settings)?, format, &Dialogue { messages, ..Dialogue::default() }, &mut String::new())
+        .await?;
+    Ok(())
+}
+
+/// Streams one turn: what is new in the knowledge to standard error, and the reply to standard output. `shown`
+/// gains the reply as it comes, for a caller that may stop it.
+pub async fn show_turn(engine: &Engine, format: Format, dialogue: &Dialogue, shown: &mut String) -> Result<Turn> {
+    let last_message = dialogue.messages.iter().rposition(|message| message.role == Role::User);
+    let turn = engine.reply_streaming(dialogue, |event| match event {
+        Event::Knowledge(found) if !format.json => {
+            let new = found.iter().filter(|found| found.message.is_none() || found.message == last_message);
+            new.for_each(|found| show::aside(format!("  {}", show::knowledge(found))));
+        }
+        Event::Text(text) if !format.json => {
+            shown.push_str(text);
+            // A closed output is reported by the line break that follows the reply.
+            let _ = write!(io::stdout(), "{}", show::printable(text)).and_then(|()| io::stdout().flush());
+        }
+        _ => {}
+    });
+    let mut turn = turn.await?;
+    if !format.json {
+        show::line("")?;
+        show::cuts(&turn);
+    }
+    format.take_calls(&mut turn.calls);
+    if format.json {
+        show::json(&turn)?;
+    }
+    Ok(turn)
+}
+
+pub async fn reply(settings: Settings, format: Format, batch: Batch) -> Result<()> {
+    let (input, engine) = (batch.open()?, Engine::load(settings)?);
+    batch
+        .run(input, format, async |dialogue| {
+            let mut turn = engine.reply(&dialogue).await?;
+            format.take_calls(&mut turn.calls);
+            Ok(if format.json { serde_json::to_string(&turn)? } else { show::one_line(&turn.reply) })
+        })
+        .await
+}
+
+pub async fn explore(settings: Settings, format: Format, batch: Batch) -> Result<()> {
+    let (input, engine) = (batch.open()?, Engine::load_to_explore(settings)?);
+    batch
+        .run(input, format, async |dialogue| {
+            let mut found = engine.explore(&dialogue).await?;
+            format.take_calls(&mut found.calls);
+            let plain = || found.knowledge.iter().map(show::knowledge).collect::<Vec<_>>().join(" | ");
+            Ok(if format.json { serde_json::to_string(&found)? } else { plain() })
+        })
+        .await
+}
+
+impl Batch {
+    fn open(&self) -> Result<Box<dyn Read + Send>> {
+        if let Some(path) = self.file.as_ref().filter(|&path| path != "-") {
+            return Ok(conversant_formats::open(path)?);
+        }
+        if io::stdin().is_terminal() {
+            show::aside(r#"reading dialogues such as {"dialogue": ["Hello"]} from the terminal; Ctrl-D ends"#);
+        }
+        Ok(Box::new(io::stdin()))
+    }
+
+    /// Prints a line for each dialogue, also for one that fails, so that the output lines up with the input.
+    async fn run(
+        &self,
+        input: Box<dyn Read + Send>,
+        format: Format,
+        answer: impl AsyncFn(Dialogue) -> Result<String>,
+    ) -> Result<()> {
+        // A thread reads, so that a pipe that is waiting for our answer does not hold that answer up.
+        let (mut sender, dialogues) = futures::channel::mpsc::channel(0);
+        std::thread::spawn(move || {
+            read_dialogues(input).try_for_each(|item| futures::executor::block_on(sender.send(item)))
+        });
+
+        let (answer, jobs) = (&answer, self.jobs.unwrap_or(if format.trace { 1 } else { DEFAULT_JOBS }));
+        let results = dialogues.map(|(line, dialogue)| async move {
+            match dialogue {
+                Ok(dialogue) => (line, answer(dialogue).await),
+                Err(error) => (line, Err(anyhow!(error))),
+            }
+        });
+        let (mut results, mut total, mut failed) = (std::pin::pin!(results.buffered(jobs.into())), 0, 0);
+        while let Some((line, result)) = results.next().await {
+            total += 1;
+            show::line(result.unwrap_or_else(|error| {
+                failed += 1;
+                show::error(&format!("line {line}: {error}"));
+                if format.json {
+                    format!(r#"{{"line":{line},"error":{}}}"#, serde_json::Value::from(error.to_string()))
+                } else {
+                    String::new()
+                }
+            }))?;
+        }
+        ensure!(failed == 0, "{failed} of {total} dialogues failed");
+        Ok(())
+    }
+}

@@ -1,0 +1,105 @@
+//! The commands and their own arguments.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, value_parser};
+
+use crate::options::Options;
+
+/// A dialogue engine that works out emotion, topic and persona before it answers, and shows what it found.
+#[derive(Parser)]
+#[command(name = "conversant", version)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub options: Options,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Hold a conversation in the terminal
+    Chat(Chat),
+    /// Answer one message
+    Ask(Ask),
+    /// Answer a file of dialogues, in order
+    Reply(Batch),
+    /// Find the knowledge for a file of dialogues, without answering
+    Explore(Batch),
+    /// Manage the labelled examples that knowledge is drawn from
+    #[command(subcommand)]
+    Sources(Sources),
+    /// Measure the speed or the accuracy of the models on this machine
+    Bench(Bench),
+}
+
+#[derive(Args)]
+pub struct Chat {
+    /// A system prompt
+    #[arg(long, value_name = "TEXT", conflicts_with = "resume")]
+    pub system: Option<String>,
+    /// Save the conversation to a new file after every turn
+    #[arg(long, value_name = "FILE")]
+    pub save: Option<PathBuf>,
+    /// Continue a saved conversation, and keep saving to its file unless --save names another
+    #[arg(long, value_name = "FILE")]
+    pub resume: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Ask {
+    /// The message
+    #[arg(required = true)]
+    pub text: Vec<String>,
+    /// A system prompt
+    #[arg(long, value_name = "TEXT")]
+    pub system: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Batch {
+    /// JSON Lines with `messages` or `dialogue` [default: standard input]
+    pub file: Option<PathBuf>,
+    /// Dialogues to work on at once [default: 8, or 1 with --trace so that each is timed alone]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
+    pub jobs: Option<u16>,
+}
+
+#[derive(Subcommand)]
+pub enum Sources {
+    /// Embed and keep a public data set, or your own table of content and knowledge
+    Import {
+        /// goemotions, dailydialog, personachat, atomic or wizard-of-wikipedia; for your own table, a kind's name
+        dataset: String,
+        /// A file, an archive or a folder
+        path: PathBuf,
+    },
+    /// Show a public data set's licence, download it from its authors and import it
+    Fetch {
+        /// goemotions, dailydialog, personachat, atomic or wizard-of-wikipedia [default: all five]
+        dataset: Option<String>,
+        /// Download the same file names from this address instead
+        #[arg(long, value_name = "URL", env = "CONVERSANT_MIRROR")]
+        mirror: Option<String>,
+    },
+    /// List what has been imported
+    List,
+    /// Remove an imported source
+    Remove {
+        /// As `sources list` shows it
+        name: String,
+    },
+}
+
+#[derive(Args)]
+pub struct Bench {
+    /// Instead of speed, measure how far int8 is from f32 on the dialogues in FILE
+    #[arg(long, value_name = "FILE")]
+    pub accuracy: Option<PathBuf>,
+    /// The length of the prompt
+    #[arg(long, value_name = "N", default_value_t = 512, value_parser = value_parser!(u32).range(1..=1 << 20))]
+    pub prompt_tokens: u32,
+    /// Report the median of this many runs
+    #[arg(long, value_name = "N", default_value_t = 3, value_parser = value_parser!(u16).range(1..))]
+    pub runs: u16,
+}

@@ -1,0 +1,47 @@
+//! The `conversant` command. Results go to standard output; progress and errors go to standard error.
+
+mod answer;
+mod arguments;
+mod bench;
+mod chat;
+mod fetch;
+mod options;
+mod progress;
+mod show;
+mod sources;
+
+use std::io::ErrorKind;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use arguments::{Arguments, Command};
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> ExitCode {
+    match run(Arguments::parse()).await {
+        Ok(()) => ExitCode::SUCCESS,
+        // Whoever read our output, such as `head`, has all it wants.
+        Err(error)
+            if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            show::error(&error);
+            ExitCode::FAILURE
+        }
+    }
+}
+
+async fn run(Arguments { command, options }: Arguments) -> anyhow::Result<()> {
+    let (settings, format) = (options.settings()?, options.format());
+    match command {
+        Command::Chat(chat) => chat::run(settings, format, chat).await,
+        Command::Ask(ask) => answer::ask(settings, format, ask).await,
+        Command::Reply(batch) => answer::reply(settings, format, batch).await,
+        Command::Explore(batch) => answer::explore(settings, format, batch).await,
+        Command::Sources(command) => sources::run(&settings, format, command).await,
+        Command::Bench(bench) => bench::run(&settings, format, &bench),
+    }
+}

@@ -1,0 +1,100 @@
+//! The options that every command takes. They override the config file, which overrides the defaults.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use anyhow::Context;
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use conversant::{Precision, Settings};
+
+use crate::show::Format;
+
+#[derive(Args)]
+#[command(next_help_heading = "Settings")]
+pub struct Options {
+    /// The folder of the store and of config.toml [default: `conversant` in the user's data folder]
+    #[arg(long, global = true, value_name = "DIR", env = "CONVERSANT_HOME")]
+    home: Option<PathBuf>,
+    /// A config file to read instead of the one in the home folder
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Print JSON, one line for each result
+    #[arg(long, global = true)]
+    json: bool,
+    /// Also print every call of the model, with its prompt
+    #[arg(long, global = true)]
+    trace: bool,
+    /// The model that replies [default: HuggingFaceTB/SmolLM2-1.7B-Instruct]
+    #[arg(long, global = true, value_name = "HUB_ID[@REVISION]|DIR")]
+    model: Option<String>,
+    /// The model that finds examples [default: sentence-transformers/all-MiniLM-L6-v2]
+    #[arg(long, global = true, value_name = "HUB_ID[@REVISION]|DIR")]
+    embedder: Option<String>,
+    /// grounded, knowee-fine, knowee-coarse, plain, or one from the config file [default: grounded]
+    #[arg(long, global = true, value_name = "NAME")]
+    method: Option<String>,
+    /// Leave out emotion, topic, persona, event, world or a kind of your own; may be repeated
+    #[arg(long, global = true, value_name = "KIND", value_delimiter = ',')]
+    without: Vec<String>,
+    /// f32 is the slow reference [default: int8]
+    #[arg(long, global = true, value_parser = PossibleValuesParser::new(["int8", "f32"])
+        .map(|name| if name == "f32" { Precision::F32 } else { Precision::Int8 }))]
+    precision: Option<Precision>,
+    /// The most tokens in a prompt with its reply [default: 4096, or the model's own if smaller]
+    #[arg(long, global = true, value_name = "TOKENS")]
+    context: Option<NonZeroUsize>,
+    /// Of every call; 0 is greedy [default: the method's]
+    #[arg(long, global = true, value_name = "T", allow_negative_numbers = true)]
+    temperature: Option<f32>,
+    /// Sample the reply from the likeliest tokens with this share of the probability [default: the method's]
+    #[arg(long, global = true, value_name = "P")]
+    top_p: Option<f32>,
+    /// Search for the reply with this many beams instead of sampling
+    #[arg(long, global = true, value_name = "N")]
+    beams: Option<usize>,
+    /// The longest reply [default: the method's]
+    #[arg(long, global = true, value_name = "TOKENS")]
+    max_tokens: Option<usize>,
+    /// End the reply before this text; may be repeated
+    #[arg(long, global = true, value_name = "TEXT")]
+    stop: Vec<String>,
+    /// Make sampling repeatable
+    #[arg(long, global = true, value_name = "N")]
+    seed: Option<u64>,
+    /// [default: one for each physical core]
+    #[arg(long, global = true, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+}
+
+impl Options {
+    pub fn format(&self) -> Format {
+        Format { json: self.json, trace: self.trace }
+    }
+
+    pub fn settings(&self) -> anyhow::Result<Settings> {
+        let home = self.home.clone().or_else(|| Some(dirs::data_dir()?.join("conversant")));
+        let home = home.context("this user has no data folder; pass --home or set CONVERSANT_HOME")?;
+        let config = self.config.clone().or_else(|| Some(home.join("config.toml")).filter(|path| path.exists()));
+        let file = config.map(|path| Settings::from_file(&path)).transpose()?.unwrap_or_default();
+        let unless_empty = |given: &Vec<String>| (!given.is_empty()).then(|| given.clone());
+        Ok(Settings {
+            model: self.model.clone().unwrap_or(file.model),
+            embedder: self.embedder.clone().unwrap_or(file.embedder),
+            method: self.method.clone().unwrap_or(file.method),
+            without: unless_empty(&self.without).unwrap_or(file.without),
+            precision: self.precision.unwrap_or(file.precision),
+            context: self.context.or(file.context),
+            temperature: self.temperature.or(file.temperature),
+            top_p: self.top_p.or(file.top_p),
+            beams: self.beams.unwrap_or(file.beams),
+            max_tokens: self.max_tokens.or(file.max_tokens),
+            stop: unless_empty(&self.stop).unwrap_or(file.stop),
+            seed: self.seed.or(file.seed),
+            threads: self.threads.or(file.threads),
+            home: Some(home),
+            on_progress: crate::progress::bars(),
+            ..file
+        })
+    }
+}

@@ -1,0 +1,129 @@
+//! Each architecture says which settings and weights fill the shared layers. None has a forward pass of its own.
+
+pub(crate) mod bert;
+mod gpt2;
+mod llama;
+mod t5;
+
+use std::num::NonZeroUsize;
+
+use crate::checkpoint::{Matrix, Weights};
+use crate::layers::{Linear, Norm, Stack};
+use crate::{Checkpoint, ModelError, Precision, Result};
+
+/// The parts of a model that writes text.
+pub(crate) struct Network {
+    /// The encoder, and the token that starts the decoder after it.
+    pub encoder: Option<(Stack, u32)>,
+    pub decoder: Stack,
+    pub head: Linear,
+    /// The length that it was trained on.
+    pub context: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Architecture {
+    Llama,
+    Gpt2,
+    T5,
+    Bert,
+}
+
+#[derive(serde::Deserialize)]
+struct Identity {
+    #[serde(default)]
+    model_type: String,
+    architectures: Option<Vec<String>>,
+    quantization_config: Option<serde::de::IgnoredAny>,
+}
+
+impl Architecture {
+    /// Reads only `config.json`, so that no weights are downloaded in vain. Also gives the name found there.
+    pub fn of(checkpoint: &Checkpoint) -> Result<(Self, String)> {
+        let Identity { model_type, architectures, quantization_config } = checkpoint.config()?;
+        let architecture = match model_type.as_str() {
+            "llama" | "mistral" | "qwen2" | "qwen3" => Self::Llama,
+            "gpt2" => Self::Gpt2,
+            "t5" => Self::T5,
+            "bert" => Self::Bert,
+            _ => {
+                let classes = architectures.map(|classes| format!(" ({})", classes.join(", "))).unwrap_or_default();
+                let architecture = format!("{model_type:?}{classes}");
+                return Err(ModelError::UnsupportedArchitecture { model: checkpoint.name().to_owned(), architecture });
+            }
+        };
+        match quantization_config {
+            Some(_) => Err(checkpoint.unsupported("weights that are already quantised")),
+            None => Ok((architecture, model_type)),
+        }
+    }
+
+    /// `None` for an architecture that cannot write text.
+    pub fn network_loader(self) -> Option<fn(&Checkpoint, Precision) -> Result<Network>> {
+        match self {
+            Self::Llama => Some(llama::load),
+            Self::Gpt2 => Some(gpt2::load),
+            Self::T5 => Some(t5::load),
+            Self::Bert => None,
+        }
+    }
+}
+
+/// A size in a config, where zero would only fail later and less clearly.
+#[derive(Clone, Copy, serde::Deserialize)]
+struct Size(NonZeroUsize);
+
+impl Size {
+    fn get(self) -> usize {
+        self.0.get()
+    }
+}
+
+/// Makes layers from the tensors `NAME.weight` and `NAME.bias`.
+struct Loader<'a> {
+    weights: Weights<'a>,
+    precision: Precision,
+    epsilon: f32,
+}
+
+impl Loader<'_> {
+    /// One product for all `parts`, each a name after `prefix` and its number of outputs.
+    fn linear(&self, prefix: &str, parts: &[(&str, usize)], inputs: usize) -> Result<Linear> {
+        let (weights, bias) = self.fuse(prefix, parts, inputs)?;
+        Linear::new(&weights, bias, self.precision)
+    }
+
+    fn fuse(&self, prefix: &str, parts: &[(&str, usize)], inputs: usize) -> Result<(Vec<Matrix>, Option<Vec<f32>>)> {
+        let matrices =
+            parts.iter().map(|&(name, rows)| self.weights.matrix(&format!("{prefix}{name}.weight"), rows, inputs));
+        let biases = parts.iter().map(|&(name, rows)| self.weights.vector(&format!("{prefix}{name}.bias"), rows));
+        let has_bias = self.weights.has(&format!("{prefix}{}.bias", parts[0].0));
+        let bias = has_bias.then(|| biases.collect::<Result<Vec<_>>>()).transpose()?.map(|parts| parts.concat());
+        Ok((matrices.collect::<Result<_>>()?, bias))
+    }
+
+    fn rms_norm(&self, name: &str, width: usize) -> Result<Norm> {
+        Ok(Norm { weight: self.weights.vector(&format!("{name}.weight"), width)?, bias: None, epsilon: self.epsilon })
+    }
+
+    fn layer_norm(&self, name: &str, width: usize) -> Result<Norm> {
+        Ok(Norm { bias: Some(self.weights.vector(&format!("{name}.bias"), width)?), ..self.rms_norm(name, width)? })
+    }
+
+    /// The output layer: the checkpoint's own, or else the embedding `table` if the two are `tied`.
+    fn head(&self, table: &str, tied: bool, vocabulary: usize, width: usize) -> Result<Linear> {
+        let name = if tied && !self.weights.has("lm_head.weight") { table } else { "lm_head" };
+        self.linear("", &[(name, vocabulary)], width)
+    }
+
+    fn head_size(&self, width: usize, heads: usize) -> Result<usize> {
+        if !width.is_multiple_of(heads) {
+            return Err(self.weights.checkpoint.mismatch(format!("{heads} heads do not divide a width of {width}")));
+        }
+        Ok(width / heads)
+    }
+}
+
+fn yes() -> bool {
+    true
+}

@@ -1,0 +1,169 @@
+//! Continuous batching: each step reads the next tokens of every running request in one pass without padding,
+//! and requests join and leave between steps.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::job::Job;
+use super::prefixes::Prefixes;
+use super::{Decoding, Output};
+use crate::{LanguageModel, ModelError, Result, Step};
+
+/// Prompt tokens in one pass. More gain no speed, and replies in progress wait for the pass.
+const PASS_TOKENS: usize = 256;
+/// The cache may take this much, or what one full context needs if that is more.
+const CACHE_BYTES: usize = 768 << 20;
+const MAX_RUNNING: usize = 96;
+
+/// Tells a batcher's requests apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct RequestId(u64);
+
+struct Waiting {
+    id: RequestId,
+    prompt: Vec<u32>,
+    decoding: Decoding,
+}
+
+struct Running {
+    id: RequestId,
+    job: Job,
+    /// The most tokens that its caches can come to hold.
+    reserved: usize,
+}
+
+/// Generates for many requests at once. Add requests, then call [`Batcher::step`] until it is idle.
+pub struct Batcher {
+    model: Arc<LanguageModel>,
+    context: usize,
+    cache_tokens: usize,
+    next_id: u64,
+    waiting: VecDeque<Waiting>,
+    running: Vec<Running>,
+    prefixes: Prefixes,
+}
+
+impl Batcher {
+    /// `context` is as for [`LanguageModel::context`].
+    pub fn new(model: Arc<LanguageModel>, context: Option<usize>) -> Result<Self> {
+        let context = model.context(context)?;
+        let cache_tokens = context.max(CACHE_BYTES / model.cache_bytes_per_token());
+        let (waiting, running, prefixes) = Default::default();
+        Ok(Self { model, context, cache_tokens, next_id: 0, waiting, running, prefixes })
+    }
+
+    /// The tokens that a prompt and its reply may have: together, or each for a model with an encoder.
+    pub fn context(&self) -> usize {
+        self.context
+    }
+
+    /// Queues a request. Nothing is computed before the next step.
+    pub fn add(&mut self, prompt: Vec<u32>, mut decoding: Decoding) -> Result<RequestId> {
+        decoding.check()?;
+        self.model.check_tokens(&prompt)?;
+        let room = self.model.room(self.context, prompt.len());
+        let room = room.ok_or(ModelError::PromptTooLong { tokens: prompt.len(), context: self.context })?;
+        decoding.max_tokens = decoding.max_tokens.min(room);
+        self.next_id += 1;
+        let id = RequestId(self.next_id);
+        self.waiting.push_back(Waiting { id, prompt, decoding });
+        Ok(id)
+    }
+
+    /// Stops work on a request. What it has read stays cached.
+    pub fn cancel(&mut self, id: RequestId) {
+        self.waiting.retain(|waiting| waiting.id != id);
+        if let Some(index) = self.running.iter().position(|running| running.id == id) {
+            let sequence = self.running.remove(index).job.sequences.swap_remove(0);
+            // After an encoder, the decoder's tokens alone do not say what its cache holds.
+            if !self.model.has_encoder() {
+                self.prefixes.keep(sequence);
+            }
+        }
+    }
+
+    /// Whether every request has ended.
+    pub fn is_idle(&self) -> bool {
+        self.waiting.is_empty() && self.running.is_empty()
+    }
+
+    /// Runs one pass and returns what it produced.
+    pub fn step(&mut self) -> Vec<(RequestId, Output)> {
+        let admitted = self.admit();
+        let in_pass: Vec<_> =
+            self.running.iter().map(|running| running.id).chain(admitted.iter().map(|new| new.id)).collect();
+        let runtime = self.model.runtime().clone();
+        let outputs = runtime.run(|| self.start(admitted).and_then(|()| self.advance())).unwrap_or_else(|error| {
+            // The caches of a pass that broke off are uneven, so none is kept.
+            self.running.clear();
+            let error = Arc::new(error);
+            in_pass.into_iter().map(|id| (id, Output::Failed(Arc::clone(&error)))).collect()
+        });
+        for (id, _) in outputs.iter().filter(|(_, output)| !matches!(output, Output::Text(_))) {
+            self.cancel(*id);
+        }
+        outputs
+    }
+
+    /// Takes waiting requests, in order, while the cache is sure to have room for them.
+    fn admit(&mut self) -> Vec<Waiting> {
+        let mut reserved: usize = self.running.iter().map(|running| running.reserved).sum();
+        let mut admitted = Vec::new();
+        while let Some(next) = self.waiting.front() {
+            let count = self.running.len() + admitted.len();
+            reserved += next.reserved();
+            if count > 0 && (count >= MAX_RUNNING || reserved > self.cache_tokens) {
+                break;
+            }
+            admitted.extend(self.waiting.pop_front());
+        }
+        admitted
+    }
+
+    fn start(&mut self, admitted: Vec<Waiting>) -> Result<()> {
+        let prompts: Vec<_> = admitted.iter().map(|waiting| &waiting.prompt[..]).collect();
+        let started = self.model.start(&prompts)?;
+        for (waiting, (empty, tokens)) in admitted.into_iter().zip(started) {
+            let (reserved, cache) = (waiting.reserved(), self.prefixes.longest(&tokens).unwrap_or(empty));
+            let job = Job::new(&waiting.prompt, waiting.decoding, cache, tokens);
+            self.running.push(Running { id: waiting.id, job, reserved });
+        }
+        let reserved: usize = self.running.iter().map(|running| running.reserved).sum();
+        self.prefixes.shrink_to(self.cache_tokens.saturating_sub(reserved));
+        Ok(())
+    }
+
+    fn advance(&mut self) -> Result<Vec<(RequestId, Output)>> {
+        let (mut steps, mut predictions, mut room) = (Vec::new(), vec![0; self.running.len()], PASS_TOKENS);
+        for (running, predictions) in self.running.iter_mut().zip(&mut predictions) {
+            for sequence in &mut running.job.sequences {
+                let unread = &sequence.tokens[sequence.cache.tokens()..];
+                // A reply in progress always gets its token; prompts share the rest of the pass.
+                let count = if unread.len() == 1 { 1 } else { unread.len().min(room) };
+                room = room.saturating_sub(count);
+                if count > 0 {
+                    let finishes = usize::from(count == unread.len());
+                    *predictions += finishes;
+                    steps.push(Step { tokens: &unread[..count], cache: &mut sequence.cache, predictions: finishes });
+                }
+            }
+        }
+        let mut rows = self.model.forward(&mut steps)?.into_iter();
+        let logits: Vec<Vec<_>> = predictions.into_iter().map(|count| rows.by_ref().take(count).collect()).collect();
+        let ready = self.running.par_iter_mut().zip(logits).filter(|(_, logits)| !logits.is_empty());
+        let outputs = ready.flat_map_iter(|(Running { id, job, .. }, mut logits)| {
+            let outputs =
+                job.advance(&self.model, &mut logits).unwrap_or_else(|error| vec![Output::Failed(error.into())]);
+            outputs.into_iter().map(|output| (*id, output))
+        });
+        Ok(outputs.collect())
+    }
+}
+
+impl Waiting {
+    fn reserved(&self) -> usize {
+        self.prompt.len() + self.decoding.beams * self.decoding.max_tokens
+    }
+}

@@ -1,0 +1,38 @@
+//! The caches of finished requests, kept so that the next turn reads only what is new.
+
+use std::collections::VecDeque;
+
+use super::job::Sequence;
+use crate::Cache;
+
+/// More would only lengthen the search.
+const MAX_KEPT: usize = 64;
+
+/// Oldest first.
+#[derive(Default)]
+pub(super) struct Prefixes(VecDeque<(Vec<u32>, Cache)>);
+
+impl Prefixes {
+    pub fn keep(&mut self, Sequence { mut tokens, cache, .. }: Sequence) {
+        tokens.truncate(cache.tokens());
+        self.0.retain(|(kept, _)| !tokens.starts_with(kept));
+        self.0.push_back((tokens, cache));
+    }
+
+    /// The cache that covers most of `prompt`, short of the last token, whose logits are still needed.
+    pub fn longest(&self, prompt: &[u32]) -> Option<Cache> {
+        let shared = |kept: &[u32]| kept.iter().zip(&prompt[..prompt.len() - 1]).take_while(|(a, b)| a == b).count();
+        let (tokens, cache) =
+            self.0.iter().map(|(kept, cache)| (shared(kept), cache)).max_by_key(|(tokens, _)| *tokens)?;
+        let mut cache = cache.clone();
+        cache.truncate(tokens);
+        Some(cache)
+    }
+
+    /// Drops the oldest until the rest hold at most `tokens`.
+    pub fn shrink_to(&mut self, tokens: usize) {
+        while self.0.len() > MAX_KEPT || self.0.iter().map(|(kept, _)| kept.len()).sum::<usize>() > tokens {
+            self.0.pop_front();
+        }
+    }
+}

@@ -1,0 +1,29 @@
+//! Tokens in, tokens or vectors out, on a CPU. Everything here is synchronous.
+//!
+//! A [`Checkpoint`] loads as a [`LanguageModel`], which a [`Batcher`] runs for many requests at once, or as an
+//! [`Embedder`].
+
+mod architectures;
+#[allow(unsafe_code, reason = "maps files")]
+mod checkpoint;
+mod decode;
+mod divergence;
+mod embedder;
+mod error;
+#[allow(unsafe_code, reason = "SIMD intrinsics")]
+mod kernels;
+mod language_model;
+mod layers;
+mod runtime;
+mod text;
+
+pub use checkpoint::{Checkpoint, Download, OnDownload};
+pub use decode::{Batcher, Decoding, Finish, Output, RequestId, StopReason};
+pub use divergence::kl_divergence;
+pub use embedder::Embedder;
+pub use error::{ModelError, Result};
+pub use kernels::int8::int8_kernel;
+pub use language_model::LanguageModel;
+pub use layers::{Cache, Step};
+pub use runtime::{Precision, Runtime};
+pub use text::{Encoded, MAX_BYTES_PER_TOKEN, Tokenizer};

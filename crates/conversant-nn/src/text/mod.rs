@@ -1,0 +1,8 @@
+//! Text to tokens and back.
+
+mod chat_template;
+mod stream;
+mod tokenizer;
+
+pub(crate) use stream::TextStream;
+pub use tokenizer::{Encoded, MAX_BYTES_PER_TOKEN, Tokenizer};

@@ -1,0 +1,81 @@
+//! The store's format and its version.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use rusqlite::{Connection, ErrorCode, TransactionBehavior};
+
+use crate::{Result, StoreError};
+
+const APPLICATION_ID: i32 = i32::from_be_bytes(*b"Cnvs");
+const LOCK_WAIT: Duration = Duration::from_secs(60);
+
+/// Entry `n` turns format `n` into format `n + 1`. A released entry never changes.
+const MIGRATIONS: [&str; 1] = ["
+    CREATE TABLE vectors (
+        id INTEGER PRIMARY KEY,
+        key BLOB NOT NULL UNIQUE,
+        vector BLOB NOT NULL
+    ) STRICT;
+    CREATE TABLE sources (
+        id INTEGER PRIMARY KEY,
+        name TEXT NOT NULL UNIQUE,
+        kind TEXT NOT NULL,
+        origin TEXT NOT NULL,
+        split TEXT,
+        examples INTEGER NOT NULL,
+        embedder TEXT NOT NULL,
+        fingerprint TEXT NOT NULL
+    ) STRICT;
+    CREATE TABLE examples (
+        id INTEGER PRIMARY KEY,
+        source INTEGER NOT NULL REFERENCES sources ON DELETE CASCADE,
+        content TEXT NOT NULL,
+        knowledge TEXT NOT NULL,
+        vector INTEGER NOT NULL REFERENCES vectors
+    ) STRICT;
+    CREATE INDEX examples_by_source ON examples (source);
+    CREATE INDEX examples_by_vector ON examples (vector);
+"];
+
+pub(crate) fn prepare(connection: &mut Connection, path: &Path) -> Result<()> {
+    let failed = |error| StoreError::database(path, &error);
+    connection.busy_timeout(LOCK_WAIT).map_err(failed)?;
+    connection.pragma_update(None, "foreign_keys", true).map_err(failed)?;
+    if format(connection, path)? == MIGRATIONS.len() {
+        return Ok(());
+    }
+    use_write_ahead_log(connection).map_err(failed)?;
+    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate).map_err(failed)?;
+    // Read again, since another process may have migrated it while we waited for the lock.
+    let steps = MIGRATIONS[format(&transaction, path)?..].concat();
+    let stamp = format!("PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {};", MIGRATIONS.len());
+    transaction.execute_batch(&(steps + &stamp)).and_then(|()| transaction.commit()).map_err(failed)
+}
+
+fn format(connection: &Connection, path: &Path) -> Result<usize> {
+    let query = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
+                 FROM pragma_application_id, pragma_user_version";
+    let found = connection.query_row(query, [], |row| <(i32, u32, u32)>::try_from(row));
+    match found.map_err(|error| StoreError::database(path, &error))? {
+        (0, 0, 0) => Ok(0),
+        (APPLICATION_ID, version, _) if version as usize <= MIGRATIONS.len() => Ok(version as usize),
+        (APPLICATION_ID, version, _) => {
+            Err(StoreError::Newer { path: path.to_owned(), found: version as usize, supported: MIGRATIONS.len() })
+        }
+        _ => Err(StoreError::Foreign { path: path.to_owned() }),
+    }
+}
+
+/// Lets readers work while one process writes. SQLite does not wait for the lock that this switch needs.
+fn use_write_ahead_log(connection: &Connection) -> rusqlite::Result<()> {
+    let start = Instant::now();
+    loop {
+        match connection.pragma_update(None, "journal_mode", "WAL") {
+            Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) && start.elapsed() < LOCK_WAIT => {
+                std::thread::sleep(Duration::from_millis(10));
+            }
+            result => return result,
+        }
+    }
+}

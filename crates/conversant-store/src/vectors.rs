@@ -1,0 +1,57 @@
+//! The vector of each text, in 16-bit floats, under a hash of the text and its embedder's fingerprint.
+
+use std::collections::HashSet;
+
+use conversant_formats::Example;
+use rten_simd::f16;
+use sha2::{Digest, Sha256};
+
+use crate::{ExampleIndex, Result, Store};
+
+pub(crate) fn key(fingerprint: &str, text: &str) -> Vec<u8> {
+    Sha256::new().chain_update(fingerprint).chain_update([0]).chain_update(text).finalize()[..16].to_vec()
+}
+
+pub(crate) fn to_bytes(vector: &[f32]) -> Vec<u8> {
+    vector.iter().flat_map(|&value| f16::from_f32(value).to_bits().to_le_bytes()).collect()
+}
+
+impl Store {
+    /// The distinct contents of `examples` that have no vector yet from the embedder with `fingerprint`.
+    pub fn unembedded<'a>(&self, fingerprint: &str, examples: &'a [Example]) -> Result<Vec<&'a str>> {
+        self.read(|database| {
+            let mut lookup = database.prepare("SELECT 1 FROM vectors WHERE key = ?")?;
+            let (mut seen, mut missing) = (HashSet::new(), Vec::new());
+            for Example { content, .. } in examples {
+                if seen.insert(content) && !lookup.exists([key(fingerprint, content)])? {
+                    missing.push(content.as_str());
+                }
+            }
+            Ok(missing)
+        })
+    }
+
+    /// Keeps the vector of each text.
+    pub fn add_vectors(&self, fingerprint: &str, texts: &[&str], vectors: &[Vec<f32>]) -> Result<()> {
+        self.write(|database| {
+            let mut insert = database.prepare("INSERT OR IGNORE INTO vectors (key, vector) VALUES (?, ?)")?;
+            texts
+                .iter()
+                .zip(vectors)
+                .try_for_each(|(text, vector)| insert.execute([key(fingerprint, text), to_bytes(vector)]).map(drop))
+        })
+    }
+
+    /// An index of examples that belong to no source, and whose vectors have been added.
+    pub fn index_of(&self, fingerprint: &str, examples: Vec<Example>) -> Result<ExampleIndex> {
+        self.read(|database| {
+            let mut lookup = database.prepare("SELECT vector FROM vectors WHERE key = ?")?;
+            let mut index = ExampleIndex::default();
+            for example in examples {
+                let vector: Vec<u8> = lookup.query_row([key(fingerprint, &example.content)], |row| row.get(0))?;
+                index.push(example, &vector);
+            }
+            Ok(index)
+        })
+    }
+}

@@ -1,0 +1,76 @@
+//! The seam between the engine and whatever model writes its text.
+
+mod local;
+mod render;
+mod scheduler;
+
+use futures::StreamExt;
+use futures::stream::BoxStream;
+
+pub use local::LocalBackbone;
+
+use crate::{Decoding, Error, Prompt, Result, StopReason};
+
+/// A model that continues prompts.
+pub trait Backbone: Send + Sync {
+    /// The most tokens that it reads.
+    fn context(&self) -> usize;
+
+    /// How many tokens `prompt` leaves for the reply; zero when it does not fit.
+    fn room(&self, prompt: &Prompt) -> Result<usize>;
+
+    /// Queues `requests` as one batch and yields the text of each as it is produced. Dropping a stream cancels
+    /// its request.
+    fn submit(&self, requests: Vec<Request>) -> Vec<BoxStream<'static, Result<Piece>>>;
+}
+
+/// One call of a backbone.
+#[derive(Clone, Debug)]
+pub struct Request {
+    /// What to continue.
+    pub prompt: Prompt,
+    /// How.
+    pub decoding: Decoding,
+}
+
+/// An item of a backbone's stream: any number of texts, then the end.
+#[derive(Clone, Debug)]
+pub enum Piece {
+    /// Whole characters.
+    Text(String),
+    /// The last item.
+    End(Usage),
+}
+
+/// What a finished call read and wrote.
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct Usage {
+    /// As the backbone rendered it.
+    pub prompt: String,
+    /// All of the prompt's tokens.
+    pub prompt_tokens: usize,
+    /// Those of them that an earlier call had left in the cache.
+    pub cached_tokens: usize,
+    /// The tokens generated, with the one that ended the reply.
+    pub output_tokens: usize,
+    /// Why it ended.
+    pub finish: StopReason,
+}
+
+/// Reads `stream` to its end, and shows each text to `on_text` on the way.
+pub(crate) async fn collect(
+    mut stream: BoxStream<'static, Result<Piece>>,
+    mut on_text: impl FnMut(&str),
+) -> Result<(String, Usage)> {
+    let mut output = String::new();
+    while let Some(piece) = stream.next().await {
+        match piece? {
+            Piece::Text(text) => {
+                on_text(&text);
+                output += &text;
+            }
+            Piece::End(usage) => return Ok((output, usage)),
+        }
+    }
+    Err(Error::Backbone("its stream closed".into()))
+}

@@ -1,0 +1,105 @@
+//! The two forms of a prompt: running text for models such as Flan-T5, and messages for a chat template.
+//! Flan-T5 has no token for an arrow, so the text follows KnowEE's release and not the paper's printed template.
+
+use crate::{Conversation, FewShot, Note, Prompt, Role};
+
+/// What ends a reply in running text, where nothing else keeps the model from speaking for both sides.
+pub(super) const TEXT_STOPS: [&str; 3] = ["\n", "User:", "System:"];
+
+fn joined(notes: &[Note]) -> String {
+    notes.iter().map(|Note { label, text }| format!("{label}: {text}")).collect::<Vec<_>>().join(" | ")
+}
+
+pub(super) fn as_text(prompt: &Prompt, separator: &str) -> String {
+    let mut lines = Vec::new();
+    match prompt {
+        Prompt::FewShot(FewShot { instruction, label, examples, query }) => {
+            lines.push(instruction.clone());
+            lines.extend(examples.iter().map(|example| format!("{} {label}: {}", example.content, example.knowledge)));
+            lines.push(format!("{query} {label}:"));
+        }
+        Prompt::Conversation(Conversation { instruction, background, messages }) => {
+            lines.extend([instruction.clone(), joined(background)]);
+            lines.extend(messages.iter().map(|message| {
+                let speaker = if message.role == Role::User { "User" } else { "System" };
+                let divider = if message.notes.is_empty() { "" } else { " | " };
+                format!("{speaker}: {}{divider}{}", joined(&message.notes), message.content)
+            }));
+            lines.push("System:".into());
+        }
+    }
+    lines.retain(|line| !line.is_empty());
+    lines.join(separator)
+}
+
+/// Roles alternate, as strict templates demand.
+pub(super) fn as_messages(prompt: &Prompt) -> Vec<(Role, String)> {
+    let mut messages = Vec::new();
+    match prompt {
+        // Chat models follow examples far better as turns than inside one message.
+        Prompt::FewShot(FewShot { instruction, label, examples, query }) => {
+            messages.push((Role::System, instruction.clone()));
+            for example in examples {
+                messages.push((Role::User, format!("{} {label}:", example.content)));
+                messages.push((Role::Assistant, example.knowledge.clone()));
+            }
+            messages.push((Role::User, format!("{query} {label}:")));
+        }
+        Prompt::Conversation(Conversation { instruction, background, messages: turns }) => {
+            let system = [instruction.clone(), joined(background)].into_iter().filter(|text| !text.is_empty());
+            messages.extend(system.map(|text| (Role::System, text)));
+            messages.extend(turns.iter().map(|turn| match &turn.notes[..] {
+                [] => (turn.role, turn.content.clone()),
+                notes => (turn.role, format!("[{}]\n{}", joined(notes), turn.content)),
+            }));
+        }
+    }
+    merge_neighbours(messages)
+}
+
+/// For a template that refuses a system prompt or an opening by the assistant: both join the user's first message.
+pub(super) fn opened_by_user(mut messages: Vec<(Role, String)>) -> Vec<(Role, String)> {
+    for (role, text) in messages.iter_mut().take_while(|(role, _)| *role != Role::User) {
+        if *role == Role::Assistant {
+            text.insert_str(0, "You said: ");
+        }
+        *role = Role::User;
+    }
+    merge_neighbours(messages)
+}
+
+fn merge_neighbours(mut messages: Vec<(Role, String)>) -> Vec<(Role, String)> {
+    messages.dedup_by(|(role, text), (earlier_role, earlier_text)| {
+        if role == earlier_role {
+            earlier_text.extend(["\n\n", text]);
+        }
+        role == earlier_role
+    });
+    messages
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::NotedMessage;
+
+    #[test]
+    fn messages_alternate_and_can_be_made_to_start_with_the_user() {
+        let note = |label: &str| Note { label: label.into(), text: "x".into() };
+        let turns = [
+            (Role::Assistant, vec![], "Hi"),
+            (Role::User, vec![], "One"),
+            (Role::User, vec![note("A"), note("B")], "Two"),
+        ];
+        let messages = turns.map(|(role, notes, content)| NotedMessage { role, notes, content: content.into() }).into();
+        let prompt =
+            Prompt::Conversation(Conversation { instruction: "Do.".into(), background: vec![note("C")], messages });
+        let user = "One\n\n[A: x | B: x]\nTwo";
+        let want = [(Role::System, "Do.\n\nC: x"), (Role::Assistant, "Hi"), (Role::User, user)];
+        assert_eq!(as_messages(&prompt), want.map(|(role, text)| (role, text.to_owned())));
+        assert_eq!(
+            opened_by_user(as_messages(&prompt)),
+            [(Role::User, format!("Do.\n\nC: x\n\nYou said: Hi\n\n{user}"))]
+        );
+    }
+}

@@ -1,0 +1,58 @@
+//! The thread that owns a local model's batch: between steps it takes in new work and drops abandoned work.
+
+use std::collections::HashMap;
+use std::sync::mpsc::Receiver;
+
+use conversant_nn::{Batcher, Decoding, Encoded, Output};
+use futures::channel::mpsc::UnboundedSender;
+
+use super::{Piece, Usage};
+use crate::Result;
+
+pub(super) struct Job {
+    pub prompt: Encoded,
+    pub decoding: Decoding,
+    pub pieces: UnboundedSender<Result<Piece>>,
+}
+
+impl Job {
+    /// A reader that has gone is noticed before the next step.
+    fn send(&self, piece: Result<Piece>) {
+        let _ = self.pieces.unbounded_send(piece);
+    }
+}
+
+/// Returns when the queue is closed and all its work is done.
+pub(super) fn run(mut batcher: Batcher, queue: &Receiver<Vec<Job>>) {
+    let mut active = HashMap::new();
+    loop {
+        let awaited = if active.is_empty() { queue.recv() } else { Ok(Vec::new()) };
+        let Ok(awaited) = awaited else { return };
+        for job in awaited.into_iter().chain(queue.try_iter().flatten()) {
+            match batcher.add(job.prompt.tokens.clone(), job.decoding.clone()) {
+                Ok(id) => drop(active.insert(id, job)),
+                Err(error) => job.send(Err(error.into())),
+            }
+        }
+        active.extract_if(|_, job| job.pieces.is_closed()).for_each(|(id, _)| batcher.cancel(id));
+
+        for (id, output) in batcher.step() {
+            let job = &active[&id];
+            let is_last = !matches!(output, Output::Text(_));
+            job.send(match output {
+                Output::Text(text) => Ok(Piece::Text(text)),
+                Output::Failed(error) => Err(error.into()),
+                Output::Finished(finish) => Ok(Piece::End(Usage {
+                    prompt: job.prompt.text.clone(),
+                    prompt_tokens: job.prompt.tokens.len(),
+                    cached_tokens: finish.cached_tokens,
+                    output_tokens: finish.tokens.len(),
+                    finish: finish.reason,
+                })),
+            });
+            if is_last {
+                active.remove(&id);
+            }
+        }
+    }
+}

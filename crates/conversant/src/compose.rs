@@ -1,0 +1,172 @@
+//! Puts knowledge into prompts and fits them to the context.
+//!
+//! What does not fit is dropped whole: examples first, then the oldest turns, then the weakest knowledge. The
+//! system prompt and the last message always stay.
+
+use std::cmp::Reverse;
+
+use crate::prompt::capitalized;
+use crate::settings::Plan;
+use crate::{
+    Backbone, Conversation, Dialogue, Dropped, Error, Injection, Knowledge, Note, NotedMessage, Origin, Prompt, Result,
+    Role,
+};
+
+/// The fewest of at most `most` drops after which `fits` holds. Dropping more never makes a prompt longer.
+fn fewest_drops(most: usize, mut fits: impl FnMut(usize) -> Result<bool>) -> Result<Option<usize>> {
+    if fits(0)? {
+        return Ok(Some(0));
+    }
+    let (mut too_few, mut enough) = (0, most + 1);
+    while enough - too_few > 1 {
+        let middle = too_few.midpoint(enough);
+        *(if fits(middle)? { &mut enough } else { &mut too_few }) = middle;
+    }
+    Ok((enough <= most).then_some(enough))
+}
+
+/// The fewest drops that leave room for `max_tokens`, or for a third of the context if that is less. When none do,
+/// all `most` will serve if they leave any room at all.
+pub(crate) fn fit(
+    backbone: &dyn Backbone,
+    max_tokens: usize,
+    most: usize,
+    prompt: impl Fn(usize) -> Prompt,
+) -> Result<Option<usize>> {
+    let wanted = max_tokens.min(backbone.context().div_ceil(3));
+    match fewest_drops(most, |drops| Ok(backbone.room(&prompt(drops))? >= wanted))? {
+        None => Ok((backbone.room(&prompt(most))? > 0).then_some(most)),
+        drops => Ok(drops),
+    }
+}
+
+/// The reply's prompt, and what was left out of it.
+pub(crate) fn compose(
+    backbone: &dyn Backbone,
+    plan: &Plan,
+    dialogue: &Dialogue,
+    knowledge: &[Knowledge],
+) -> Result<(Prompt, Vec<Dropped>)> {
+    let draft = Draft::new(plan, dialogue, knowledge);
+    let (max_tokens, earlier_turns) = (plan.reply.max_tokens, draft.turns.len() - 1);
+    let fit_turns = |weakest| fit(backbone, max_tokens, earlier_turns, |oldest| draft.prompt(oldest, weakest));
+    let (mut oldest, mut weakest) = (fit_turns(0)?, 0);
+    if oldest.is_none_or(|oldest| oldest == earlier_turns) {
+        let fitted = fit(backbone, max_tokens, draft.notes.len(), |weakest| draft.prompt(earlier_turns, weakest))?;
+        weakest = fitted.ok_or(Error::TooLong { context: backbone.context() })?;
+        // Without that knowledge, some turns may fit again.
+        oldest = fit_turns(weakest)?;
+    }
+    let mut oldest = oldest.unwrap_or(earlier_turns);
+    if oldest > 0 && plan.method.injection == Injection::Late {
+        // A cut that stays in place for several turns keeps the cached prefix valid for them.
+        let step = ((draft.turns.len() - oldest) / 6).max(1).next_power_of_two();
+        oldest = oldest.next_multiple_of(step).min(earlier_turns);
+    }
+
+    let turns = (oldest > 0).then_some(Dropped::Turns { kind: None, count: oldest });
+    let notes = draft.notes.iter().filter(|note| !note.is_kept(draft.turns[oldest], weakest));
+    let notes =
+        notes.map(|note| Dropped::Knowledge { kind: note.knowledge.kind.clone(), text: note.knowledge.text.clone() });
+    Ok((draft.prompt(oldest, weakest), turns.into_iter().chain(notes).collect()))
+}
+
+/// Everything that the reply's prompt would hold in an endless context.
+struct Draft<'a> {
+    dialogue: &'a Dialogue,
+    instruction: String,
+    /// The indexes of the messages other than system prompts.
+    turns: Vec<usize>,
+    notes: Vec<PlacedNote<'a>>,
+}
+
+struct PlacedNote<'a> {
+    knowledge: &'a Knowledge,
+    label: String,
+    /// The index of the message that it goes before; `None` for the background.
+    place: Option<usize>,
+    /// Zero for the weakest.
+    rank: usize,
+}
+
+impl PlacedNote<'_> {
+    fn is_kept(&self, first_message: usize, weakest: usize) -> bool {
+        self.rank >= weakest && self.place.is_none_or(|place| place >= first_message)
+    }
+}
+
+impl<'a> Draft<'a> {
+    fn new(plan: &Plan, dialogue: &'a Dialogue, knowledge: &'a [Knowledge]) -> Self {
+        let messages = &dialogue.messages;
+        let (system, turns): (Vec<_>, Vec<_>) =
+            (0..messages.len()).partition(|&index| messages[index].role == Role::System);
+        let instructions = system.iter().map(|&index| &*messages[index].content).chain([&*plan.method.instruction]);
+        let instruction = instructions.filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n\n");
+
+        let notes = knowledge.iter().filter_map(|knowledge| {
+            let kind = plan.kinds.iter().find(|kind| kind.name == knowledge.kind)?;
+            let place = match plan.method.injection {
+                _ if knowledge.origin == Origin::Classified && kind.silent.contains(&knowledge.text) => return None,
+                Injection::None => return None,
+                Injection::Fine => knowledge.message,
+                Injection::Coarse => None,
+                Injection::Late => turns.last().copied(),
+            };
+            let label = match knowledge.speaker {
+                Some(Role::User) => format!("User {}", kind.label()),
+                Some(_) => format!("System {}", kind.label()),
+                None => capitalized(kind.label()),
+            };
+            Some(PlacedNote { knowledge, label, place, rank: 0 })
+        });
+        let mut notes: Vec<_> = notes.collect();
+        // As in the paper, knowledge of the whole dialogue leads.
+        notes.sort_by_key(|note| note.knowledge.message.is_some() || note.knowledge.origin == Origin::Given);
+
+        let mut ranked: Vec<_> = notes.iter_mut().enumerate().collect();
+        ranked.sort_by_key(|(position, PlacedNote { knowledge, .. })| {
+            let recency = knowledge.message.or(turns.last().copied());
+            (knowledge.origin, knowledge.confidence.map(f32::to_bits), recency, Reverse(*position))
+        });
+        ranked.into_iter().enumerate().for_each(|(rank, (_, note))| note.rank = rank);
+        Self { dialogue, instruction, turns, notes }
+    }
+
+    /// The prompt without so many of the `oldest` turns and of the `weakest` notes.
+    fn prompt(&self, oldest: usize, weakest: usize) -> Prompt {
+        let kept: Vec<_> = self.notes.iter().filter(|note| note.is_kept(self.turns[oldest], weakest)).collect();
+        let places: std::collections::HashSet<_> = kept.iter().map(|note| note.place).collect();
+        let notes_at = |place: Option<usize>| {
+            let mut notes: Vec<Note> = Vec::new();
+            for note in kept.iter().take_while(|_| places.contains(&place)).filter(|note| note.place == place) {
+                match notes.last_mut() {
+                    Some(last) if last.label == note.label => last.text.extend([" ", &note.knowledge.text]),
+                    _ => notes.push(Note { label: note.label.clone(), text: note.knowledge.text.clone() }),
+                }
+            }
+            notes
+        };
+        let messages = self.turns[oldest..].iter().map(|&index| {
+            let message = &self.dialogue.messages[index];
+            NotedMessage { role: message.role, notes: notes_at(Some(index)), content: message.content.clone() }
+        });
+        Prompt::Conversation(Conversation {
+            instruction: self.instruction.clone(),
+            background: notes_at(None),
+            messages: messages.collect(),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_search_finds_the_first_count_that_fits() {
+        for (most, first) in (0..20).flat_map(|most| (0..22).map(move |first| (most, first))) {
+            assert_eq!(
+                super::fewest_drops(most, |drops| Ok(drops >= first)).unwrap(),
+                (first <= most).then_some(first)
+            );
+        }
+    }
+}

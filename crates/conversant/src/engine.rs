@@ -1,0 +1,109 @@
+//! One turn: explore, compose, generate. The command line and the library both come through here.
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::time::Instant;
+
+use conversant_nn::{LanguageModel, Runtime};
+
+use crate::backbone::collect;
+use crate::compose::compose;
+use crate::explore::Explorers;
+use crate::settings::Plan;
+use crate::{
+    Backbone, Call, Dialogue, Error, Exploration, Explorer, Knowledge, LocalBackbone, Request, Result, Role, Seconds,
+    Settings, Stage, Turn,
+};
+
+/// The models, examples and method that answer dialogues. Share one between tasks: their turns are batched.
+pub struct Engine {
+    plan: Plan,
+    explorers: Explorers,
+    /// Absent in an engine that only explores, by a method that generates nothing.
+    backbone: Option<Arc<dyn Backbone>>,
+}
+
+/// What a turn shows while it runs.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Event<'a> {
+    /// All that was found, before the reply begins.
+    Knowledge(&'a [Knowledge]),
+    /// The next part of the reply.
+    Text(&'a str),
+}
+
+impl Engine {
+    /// Loads the models, downloading them if need be, and the examples.
+    pub fn load(settings: Settings) -> Result<Self> {
+        Self::assemble(&settings, |_, runtime| local_backbone(&settings, runtime).map(Some))
+    }
+
+    /// As [`Self::load`], for [`Self::explore`] only: the model is left out unless the method generates knowledge.
+    pub fn load_to_explore(settings: Settings) -> Result<Self> {
+        Self::assemble(&settings, |plan, runtime| {
+            let generates = plan.kinds.iter().any(|kind| plan.method.explorer_for(&kind.name) == Explorer::Generate);
+            generates.then(|| local_backbone(&settings, runtime)).transpose()
+        })
+    }
+
+    /// As [`Self::load`], with `backbone` in place of [`Settings::model`].
+    pub fn with_backbone(settings: Settings, backbone: Arc<dyn Backbone>) -> Result<Self> {
+        Self::assemble(&settings, |_, _| Ok(Some(backbone)))
+    }
+
+    /// The backbone comes last, so that a mistake in the settings or the store shows before a long download.
+    fn assemble(
+        settings: &Settings,
+        backbone: impl FnOnce(&Plan, &Runtime) -> Result<Option<Arc<dyn Backbone>>>,
+    ) -> Result<Self> {
+        let (plan, runtime) = (settings.plan()?, settings.runtime()?);
+        let explorers = Explorers::load(settings, &plan, &runtime)?;
+        Ok(Self { backbone: backbone(&plan, &runtime)?, plan, explorers })
+    }
+
+    /// Finds the knowledge for the next reply, without writing one.
+    pub async fn explore(&self, dialogue: &Dialogue) -> Result<Exploration> {
+        let start = Instant::now();
+        let last = dialogue.messages.iter().rfind(|message| message.role != Role::System);
+        if last.is_none_or(|last| last.role != Role::User || last.content.trim().is_empty()) {
+            return Err(Error::NothingToAnswer);
+        }
+        let mut exploration = self.explorers.explore(&self.plan, self.backbone.as_deref(), dialogue).await?;
+        exploration.seconds.total = start.elapsed().as_secs_f64();
+        Ok(exploration)
+    }
+
+    /// Answers the user's last message.
+    pub async fn reply(&self, dialogue: &Dialogue) -> Result<Turn> {
+        self.reply_streaming(dialogue, |_| {}).await
+    }
+
+    /// As [`Self::reply`], and tells `on_event` of the knowledge and of each part of the reply as they come.
+    pub async fn reply_streaming(&self, dialogue: &Dialogue, mut on_event: impl FnMut(Event)) -> Result<Turn> {
+        let start = Instant::now();
+        let backbone = self.backbone.as_deref().ok_or(Error::ExploresOnly)?;
+        let Exploration { knowledge, grounding, citations, mut dropped, mut calls, .. } =
+            self.explore(dialogue).await?;
+        let (prompt, left_out) = compose(backbone, &self.plan, dialogue, &knowledge)?;
+        dropped.extend(left_out);
+        on_event(Event::Knowledge(&knowledge));
+
+        let stream = backbone.submit(vec![Request { prompt, decoding: self.plan.reply.clone() }]).remove(0);
+        let mut first_token = None;
+        let (reply, usage) = collect(stream, |text| {
+            first_token.get_or_insert_with(|| start.elapsed().as_secs_f64());
+            on_event(Event::Text(text));
+        })
+        .await?;
+        let (finish, total) = (usage.finish, start.elapsed().as_secs_f64());
+        calls.push(Call { stage: Stage::Reply, kind: None, usage, output: reply.clone() });
+        let seconds = Seconds { total, first_token: first_token.or(Some(total)) };
+        Ok(Turn { reply, finish, knowledge, grounding, citations, dropped, seconds, calls })
+    }
+}
+
+fn local_backbone(settings: &Settings, runtime: &Runtime) -> Result<Arc<dyn Backbone>> {
+    let model = LanguageModel::load(&settings.checkpoint(&settings.model)?, runtime)?;
+    Ok(Arc::new(LocalBackbone::new(model, settings.context.map(NonZeroUsize::get))?))
+}

@@ -1,0 +1,66 @@
+//! What can go wrong in setting up the engine or taking a turn.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use conversant_formats::FormatError;
+use conversant_nn::ModelError;
+use conversant_store::StoreError;
+
+/// The result of the engine's work.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Why the engine could not start, or could not answer a dialogue.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message documents its variant")]
+pub enum Error {
+    #[error("cannot use the config file {}: {cause}", path.display())]
+    Config { path: PathBuf, cause: String },
+    #[error("cannot create the home folder {}: {cause}; choose one that you may write to", path.display())]
+    Home { path: PathBuf, cause: std::io::Error },
+    #[error("there is no {what} named {name:?}; {}", choices(known))]
+    Unknown { what: &'static str, name: String, known: Vec<String> },
+    #[error("the {what} {name:?} is invalid: {rule}")]
+    Invalid { what: &'static str, name: String, rule: String },
+    #[error(
+        "the kind {kind} has no examples; import some with `conversant sources import {kind} FILE`, or leave it out"
+    )]
+    NoExamples { kind: String },
+    #[error(
+        "the source {name} was embedded with {stored}, which differs from {requested}; use that embedder, or import the source again"
+    )]
+    EmbedderMismatch { name: String, stored: String, requested: String },
+    #[error("there is nothing to answer; end the dialogue with a message from the user that is not blank")]
+    NothingToAnswer,
+    #[error(
+        "the last message, with the system prompt, does not fit the context of {context} tokens; shorten it or raise the context"
+    )]
+    TooLong { context: usize },
+    #[error("this engine was loaded only to explore; use `Engine::load` for replies")]
+    ExploresOnly,
+    #[error("the model stopped before it finished: {0}")]
+    Backbone(Box<dyn std::error::Error + Send + Sync>),
+    #[error(transparent)]
+    Model(#[from] Arc<ModelError>),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
+    Format(#[from] FormatError),
+}
+
+impl From<ModelError> for Error {
+    fn from(error: ModelError) -> Self {
+        Self::Model(Arc::new(error))
+    }
+}
+
+impl Error {
+    pub(crate) fn unknown(what: &'static str, name: &str, known: impl IntoIterator<Item = impl ToString>) -> Self {
+        Self::Unknown { what, name: name.to_owned(), known: known.into_iter().map(|name| name.to_string()).collect() }
+    }
+}
+
+fn choices(known: &[String]) -> String {
+    if known.is_empty() { "there are none yet".into() } else { format!("choose from {}", known.join(", ")) }
+}

@@ -1,0 +1,139 @@
+//! Finds the knowledge for a turn. Its queries are embedded together and its prompts run as one batch, and a
+//! query that an earlier turn answered is not asked again.
+
+mod generate;
+mod given;
+mod neighbours;
+mod query;
+mod quote;
+mod vote;
+
+use std::collections::HashMap;
+use std::hash::{BuildHasher, RandomState};
+use std::num::NonZeroUsize;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use conversant_nn::Runtime;
+use lru::LruCache;
+
+use crate::settings::Plan;
+use crate::{
+    Backbone, Call, Dialogue, Dropped, Error, Exploration, Explorer, Injection, Kind, Knowledge, Origin, Result,
+    Settings,
+};
+use neighbours::Neighbours;
+use query::Query;
+
+const REMEMBERED_ANSWERS: NonZeroUsize = NonZeroUsize::new(16_384).unwrap();
+
+pub(crate) struct Explorers {
+    /// Absent when the method needs no examples.
+    neighbours: Option<Arc<Neighbours>>,
+    /// By a hash of the query, so that a long message is not kept.
+    answers: Mutex<LruCache<u64, Answer>>,
+    hasher: RandomState,
+}
+
+/// What a query found.
+#[derive(Clone, Default)]
+struct Answer {
+    /// Empty when it found nothing.
+    text: String,
+    confidence: Option<f32>,
+    dropped: Vec<Dropped>,
+}
+
+impl Explorers {
+    pub fn load(settings: &Settings, plan: &Plan, runtime: &Runtime) -> Result<Self> {
+        let kinds = plan.kinds.iter().filter(|kind| plan.method.explorer_for(&kind.name).needs_examples());
+        let kinds: Vec<_> = kinds.map(|kind| kind.name.as_str()).collect();
+        let neighbours = (!kinds.is_empty()).then(|| Neighbours::load(settings, runtime, &kinds)).transpose()?;
+        let answers = Mutex::new(LruCache::new(REMEMBERED_ANSWERS));
+        Ok(Self { neighbours: neighbours.map(Arc::new), answers, hasher: RandomState::new() })
+    }
+
+    pub async fn explore(
+        &self,
+        plan: &Plan,
+        backbone: Option<&dyn Backbone>,
+        dialogue: &Dialogue,
+    ) -> Result<Exploration> {
+        let (mut found, mut queries) = (Exploration::default(), Vec::new());
+        for kind in &plan.kinds {
+            let given = dialogue.knowledge.as_deref().filter(|text| !text.trim().is_empty());
+            match (given, plan.method.explorer_for(&kind.name)) {
+                (Some(text), _) if kind.name == Kind::WORLD && plan.method.injection != Injection::None => {
+                    found.knowledge.extend(given::pieces(text).map(|piece| Knowledge::new(kind, piece, Origin::Given)));
+                }
+                (_, Explorer::Quote) => found.knowledge.extend(quote::about_the_user(kind, dialogue)),
+                (_, Explorer::None) => {}
+                (_, explorer) => queries.extend(Query::all(kind, explorer, plan.method.injection, dialogue)),
+            }
+        }
+
+        let answers;
+        (answers, found.calls) = self.answer(plan, backbone, &queries).await?;
+        for (query, Answer { text, confidence, dropped }) in queries.iter().zip(answers) {
+            found.dropped.extend(dropped);
+            if !text.is_empty() {
+                let origin = if query.explorer == Explorer::Vote { Origin::Classified } else { Origin::Generated };
+                let (message, speaker) = (query.message, query.speaker);
+                found.knowledge.push(Knowledge {
+                    message,
+                    speaker,
+                    confidence,
+                    ..Knowledge::new(query.kind, &text, origin)
+                });
+            }
+        }
+        found.knowledge.sort_by_key(|knowledge| plan.kinds.iter().position(|kind| kind.name == knowledge.kind));
+        Ok(found)
+    }
+
+    /// An answer for each query, and the calls that the new ones took.
+    async fn answer(
+        &self,
+        plan: &Plan,
+        backbone: Option<&dyn Backbone>,
+        queries: &[Query<'_>],
+    ) -> Result<(Vec<Answer>, Vec<Call>)> {
+        let key = |query: &Query| self.hasher.hash_one((&query.kind.name, &query.turns));
+        let (mut answers, mut new) = (HashMap::new(), Vec::new());
+        for query in queries {
+            answers.entry(key(query)).or_insert_with_key(|key| {
+                let remembered = self.remembered().get(key).cloned();
+                new.extend(remembered.is_none().then_some(query));
+                remembered.unwrap_or_default()
+            });
+        }
+
+        let mut calls = Vec::new();
+        if let Some(neighbours) = self.neighbours.as_ref().filter(|_| !new.is_empty()) {
+            let nearest = neighbours.find(&new).await?;
+            let (votes, prompts): (Vec<_>, Vec<_>) =
+                new.into_iter().zip(nearest).partition(|(query, _)| query.explorer == Explorer::Vote);
+            let mut fresh: Vec<_> = votes.iter().map(|(query, nearest)| vote::count(query.kind, nearest)).collect();
+            if !prompts.is_empty() {
+                let generated;
+                (generated, calls) =
+                    generate::all(backbone.ok_or(Error::ExploresOnly)?, plan.reply.seed, &prompts).await?;
+                fresh.extend(generated);
+            }
+            for ((query, _), answer) in votes.iter().chain(&prompts).zip(fresh) {
+                self.remembered().put(key(query), answer.clone());
+                answers.insert(key(query), answer);
+            }
+        }
+        Ok((queries.iter().map(|query| answers[&key(query)].clone()).collect(), calls))
+    }
+
+    fn remembered(&self) -> MutexGuard<'_, LruCache<u64, Answer>> {
+        self.answers.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Knowledge {
+    fn new(kind: &Kind, text: &str, origin: Origin) -> Self {
+        Self { kind: kind.name.clone(), text: text.to_owned(), message: None, speaker: None, origin, confidence: None }
+    }
+}

@@ -1,0 +1,44 @@
+//! A dialogue engine that works out the speaker's emotion, topic, persona and intent before it answers, and shows
+//! what it found.
+//!
+//! ```no_run
+//! use conversant::{Dialogue, Engine, Settings};
+//!
+//! let engine = Engine::load(Settings::default())?;
+//! let turn = futures::executor::block_on(engine.reply(&Dialogue::from("I finally passed my driving test!")))?;
+//! for knowledge in &turn.knowledge {
+//!     println!("{}: {}", knowledge.kind, knowledge.text);
+//! }
+//! println!("{}", turn.reply);
+//! # Ok::<(), conversant::Error>(())
+//! ```
+//!
+//! Loading blocks. Turns are futures that run on any executor; those awaited together share the model's batches,
+//! and dropping one stops its work. Implement [`Backbone`] to put another model behind the same [`Engine`].
+
+mod backbone;
+mod compose;
+mod engine;
+mod error;
+mod explore;
+mod kind;
+mod method;
+mod progress;
+mod prompt;
+mod settings;
+mod sources;
+mod turn;
+
+pub use backbone::{Backbone, LocalBackbone, Piece, Request, Usage};
+pub use conversant_formats::{Dataset, Dialogue, Example, Message, Role};
+pub use conversant_nn::{Decoding, Precision, StopReason};
+pub use conversant_store::Source;
+pub use engine::{Engine, Event};
+pub use error::{Error, Result};
+pub use kind::{Kind, Scope};
+pub use method::{Explorer, Injection, Method};
+pub use progress::{OnProgress, Progress, Unit};
+pub use prompt::{Conversation, FewShot, Note, NotedMessage, Prompt};
+pub use settings::Settings;
+pub use sources::{Imported, Sources};
+pub use turn::{Call, Citation, Dropped, Exploration, Grounding, Knowledge, Origin, Seconds, Stage, Turn};

@@ -1,0 +1,81 @@
+//! A method, as data: where each kind of knowledge comes from, where it goes, and how the reply is decoded.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use crate::kind::count;
+
+/// A way of answering. Decoding defaults to that of KnowEE's release.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Method {
+    /// What selects it.
+    pub name: String,
+    /// For every kind that `explorers` does not name.
+    pub explorer: Explorer,
+    /// By the kind's name.
+    #[serde(default)]
+    pub explorers: BTreeMap<String, Explorer>,
+    /// Where knowledge goes in the prompt.
+    pub injection: Injection,
+    /// Follows the dialogue's own system prompt.
+    #[serde(default)]
+    pub instruction: String,
+    /// Of the reply; zero is greedy.
+    #[serde(default = "hundredths::<90>")]
+    pub temperature: f32,
+    /// Of the reply.
+    #[serde(default = "hundredths::<95>")]
+    pub top_p: f32,
+    /// The model may not end the reply sooner.
+    #[serde(default)]
+    pub min_tokens: usize,
+    /// The longest reply.
+    #[serde(default = "count::<600>")]
+    pub max_tokens: usize,
+}
+
+/// How one kind of knowledge is found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Explorer {
+    /// The backbone writes it after seeing the nearest examples, as in KnowEE.
+    Generate,
+    /// The nearest examples vote with their labels.
+    Vote,
+    /// It is what the user said about themselves, word for word.
+    Quote,
+    /// It is not looked for.
+    None,
+}
+
+/// Where knowledge goes in the prompt.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Injection {
+    /// KnowEE's FgKI: before each of the user's last two messages goes its own, and the rest before the dialogue.
+    Fine,
+    /// KnowEE's CgKI: all of it before the dialogue.
+    Coarse,
+    /// All of it before the last message, so that the prompt up to there stays cached.
+    Late,
+    /// Nowhere.
+    None,
+}
+
+impl Explorer {
+    pub(crate) fn needs_examples(self) -> bool {
+        matches!(self, Self::Generate | Self::Vote)
+    }
+}
+
+fn hundredths<const N: u8>() -> f32 {
+    f32::from(N) / 100.0
+}
+
+impl Method {
+    pub(crate) fn explorer_for(&self, kind: &str) -> Explorer {
+        self.explorers.get(kind).copied().unwrap_or(self.explorer)
+    }
+}

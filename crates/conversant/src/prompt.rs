@@ -1,0 +1,61 @@
+//! What a backbone is asked. A prompt keeps its structure, and each backbone renders it in its own form.
+
+use crate::{Example, Role};
+
+/// A request for text.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Prompt {
+    /// For knowledge, by example.
+    FewShot(FewShot),
+    /// For the assistant's next message.
+    Conversation(Conversation),
+}
+
+/// Examples, and then a query to treat in the same way.
+#[derive(Clone, Debug, PartialEq)]
+pub struct FewShot {
+    /// Comes first.
+    pub instruction: String,
+    /// Names the knowledge after each content, such as `Emotion`.
+    pub label: String,
+    /// Nearest first.
+    pub examples: Vec<Example>,
+    /// The content whose knowledge is wanted.
+    pub query: String,
+}
+
+/// A dialogue with knowledge injected.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Conversation {
+    /// The caller's system prompt and then the method's; may be empty.
+    pub instruction: String,
+    /// Knowledge that goes before the dialogue.
+    pub background: Vec<Note>,
+    /// Of the user and the assistant, ending with the user's.
+    pub messages: Vec<NotedMessage>,
+}
+
+/// A message with the knowledge that goes before it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct NotedMessage {
+    /// The user or the assistant.
+    pub role: Role,
+    /// Often none.
+    pub notes: Vec<Note>,
+    /// As the speaker wrote it.
+    pub content: String,
+}
+
+/// Knowledge as a prompt shows it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Note {
+    /// Such as `Emotion`.
+    pub label: String,
+    /// Such as `joy`.
+    pub text: String,
+}
+
+pub(crate) fn capitalized(label: &str) -> String {
+    let mut characters = label.chars();
+    characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
+}

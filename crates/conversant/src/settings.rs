@@ -1,0 +1,166 @@
+//! Everything that can be set, with the same names in the library, the config file and the command line.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock};
+
+use conversant_nn::{Checkpoint, Decoding, Download, Precision, Runtime};
+use serde::Deserialize;
+
+use crate::{Error, Kind, Method, OnProgress, Progress, Result, Unit};
+
+/// The engine's settings. An option left at `None` takes the method's or the model's own value.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Settings {
+    /// The model that replies: a hub id, optionally with `@REVISION`, or a folder.
+    pub model: String,
+    /// The model that finds the nearest examples, named in the same way.
+    pub embedder: String,
+    /// The name of the method.
+    pub method: String,
+    /// Kinds of knowledge to leave out.
+    pub without: Vec<String>,
+    /// Of both models.
+    pub precision: Precision,
+    /// The most tokens in a prompt with its reply.
+    pub context: Option<NonZeroUsize>,
+    /// Of every call; zero is greedy.
+    pub temperature: Option<f32>,
+    /// Of the reply.
+    pub top_p: Option<f32>,
+    /// Above one, the reply comes from a beam search instead of sampling.
+    pub beams: usize,
+    /// The longest reply.
+    pub max_tokens: Option<usize>,
+    /// The reply ends before the first of these.
+    pub stop: Vec<String>,
+    /// Makes sampling repeatable.
+    pub seed: Option<u64>,
+    /// By default one for each physical core.
+    pub threads: Option<NonZeroUsize>,
+    /// More kinds of knowledge. One with a built-in kind's name replaces it.
+    pub kinds: Vec<Kind>,
+    /// More methods. One with a built-in method's name replaces it.
+    pub methods: Vec<Method>,
+    /// The folder of the store. Without one, nothing is kept and only the starter examples are known.
+    #[serde(skip)]
+    pub home: Option<PathBuf>,
+    /// Told about downloads and embedding.
+    #[serde(skip)]
+    pub on_progress: OnProgress,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            model: "HuggingFaceTB/SmolLM2-1.7B-Instruct".into(),
+            embedder: "sentence-transformers/all-MiniLM-L6-v2".into(),
+            method: "grounded".into(),
+            without: Vec::new(),
+            precision: Precision::default(),
+            context: None,
+            temperature: None,
+            top_p: None,
+            beams: 1,
+            max_tokens: None,
+            stop: Vec::new(),
+            seed: None,
+            threads: None,
+            kinds: Vec::new(),
+            methods: Vec::new(),
+            home: None,
+            on_progress: OnProgress::default(),
+        }
+    }
+}
+
+static BUILT_IN: LazyLock<Settings> =
+    LazyLock::new(|| toml::from_str(include_str!("built_in.toml")).expect("valid built-in settings"));
+
+const MAX_THREADS: usize = 1024;
+
+/// The settings that shape a turn, checked.
+pub(crate) struct Plan {
+    pub method: Method,
+    /// Those not left out.
+    pub kinds: Vec<Kind>,
+    pub reply: Decoding,
+}
+
+impl Settings {
+    /// Reads a TOML config file.
+    pub fn from_file(path: &Path) -> Result<Self> {
+        let failed = |cause: &dyn ToString| Error::Config {
+            path: path.to_owned(),
+            cause: cause.to_string().trim_end().to_owned(),
+        };
+        toml::from_str(&std::fs::read_to_string(path).map_err(|error| failed(&error))?).map_err(|error| failed(&error))
+    }
+
+    /// The threads and precision that these settings ask for.
+    pub fn runtime(&self) -> Result<Runtime> {
+        if let Some(threads) = self.threads.filter(|threads| threads.get() > MAX_THREADS) {
+            let rule = format!("the limit is {MAX_THREADS}");
+            return Err(Error::Invalid { what: "number of threads", name: threads.to_string(), rule });
+        }
+        Ok(Runtime::new(self.precision, self.threads)?)
+    }
+
+    /// Finds the checkpoint with `name`, and reports its downloads to [`Self::on_progress`].
+    pub fn checkpoint(&self, name: &str) -> Result<Checkpoint> {
+        let on_progress = self.on_progress.clone();
+        let on_download = move |Download { file, done, total }: Download| {
+            on_progress.report(Progress { task: &format!("downloading {file}"), unit: Unit::Bytes, done, total });
+        };
+        Ok(Checkpoint::locate(name, Some(Arc::new(on_download)))?)
+    }
+
+    pub(crate) fn all_kinds(&self) -> Result<Vec<Kind>> {
+        for kind in &self.kinds {
+            kind.check().map_err(|rule| Error::Invalid { what: "kind", name: kind.name.clone(), rule })?;
+        }
+        Ok(overlay(&BUILT_IN.kinds, &self.kinds, |kind| &kind.name))
+    }
+
+    pub(crate) fn plan(&self) -> Result<Plan> {
+        let methods = overlay(&BUILT_IN.methods, &self.methods, |method| &method.name);
+        let method = methods.iter().find(|method| method.name.eq_ignore_ascii_case(&self.method)).cloned();
+        let method =
+            method.ok_or_else(|| Error::unknown("method", &self.method, methods.iter().map(|method| &method.name)))?;
+
+        let mut kinds = self.all_kinds()?;
+        let without: Vec<_> = self.without.iter().map(|name| name.to_lowercase()).collect();
+        if let Some(name) =
+            without.iter().chain(method.explorers.keys()).find(|&name| kinds.iter().all(|kind| kind.name != *name))
+        {
+            return Err(Error::unknown("kind", name, kinds.iter().map(|kind| &kind.name)));
+        }
+        kinds.retain(|kind| !without.contains(&kind.name));
+        kinds.iter_mut().for_each(|kind| kind.temperature = self.temperature.unwrap_or(kind.temperature));
+
+        let reply = Decoding {
+            max_tokens: self.max_tokens.unwrap_or(method.max_tokens),
+            min_tokens: method.min_tokens,
+            temperature: self.temperature.unwrap_or(method.temperature),
+            top_p: self.top_p.unwrap_or(method.top_p),
+            beams: self.beams,
+            seed: self.seed,
+            stop: self.stop.clone(),
+        };
+        reply.check()?;
+        Ok(Plan { method, kinds, reply })
+    }
+}
+
+/// `base` with each of `added` in place of its namesake, or else at the end.
+fn overlay<T: Clone>(base: &[T], added: &[T], name: fn(&T) -> &String) -> Vec<T> {
+    let mut all = base.to_vec();
+    for item in added {
+        match all.iter_mut().find(|known| name(known) == name(item)) {
+            Some(known) => known.clone_from(item),
+            None => all.push(item.clone()),
+        }
+    }
+    all
+}
