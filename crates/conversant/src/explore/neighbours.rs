@@ -22,8 +22,7 @@ pub(super) struct Neighbours {
 
 struct Search {
     kind: String,
-    /// Their vectors are averaged.
-    texts: Vec<String>,
+    text: String,
     count: usize,
 }
 
@@ -39,8 +38,8 @@ impl Neighbours {
     /// Searches on the compute threads, so that the caller's executor is not held up.
     pub async fn find(self: &Arc<Self>, queries: &[&Query<'_>]) -> Result<Vec<Nearest>> {
         let searches = queries.iter().map(|Query { kind, explorer, turns, .. }| match explorer {
-            Explorer::Vote => Search { kind: kind.name.clone(), texts: vote::texts(turns), count: vote::VOTERS },
-            _ => Search { kind: kind.name.clone(), texts: vec![turns.join(" ")], count: kind.examples },
+            Explorer::Vote => Search { kind: kind.name.clone(), text: vote::text(turns), count: vote::VOTERS },
+            _ => Search { kind: kind.name.clone(), text: turns.join(" "), count: kind.examples },
         });
         let (this, searches, (sender, found)) = (Arc::clone(self), searches.collect::<Vec<_>>(), oneshot::channel());
         self.runtime.spawn(move || drop(sender.send(this.search(&searches))));
@@ -48,15 +47,11 @@ impl Neighbours {
     }
 
     fn search(&self, searches: &[Search]) -> Result<Vec<Nearest>> {
-        let texts = Vec::from_iter(BTreeSet::from_iter(searches.iter().flat_map(|search| &search.texts)));
+        let texts = Vec::from_iter(BTreeSet::from_iter(searches.iter().map(|search| &search.text)));
         let vectors: HashMap<_, _> = texts.iter().copied().zip(self.embedder.embed(&texts)?).collect();
-        let nearest = |Search { kind, texts, count }: &Search| {
-            let mut mean = vec![0.0; vectors[&texts[0]].len()];
-            for text in texts {
-                mean.iter_mut().zip(&vectors[text]).for_each(|(mean, value)| *mean += value / texts.len() as f32);
-            }
+        let nearest = |Search { kind, text, count }: &Search| {
             self.by_kind[kind]
-                .nearest(&mean, *count)
+                .nearest(&vectors[text], *count)
                 .iter()
                 .map(|found| (found.example.clone(), found.similarity))
                 .collect()

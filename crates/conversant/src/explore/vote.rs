@@ -8,26 +8,30 @@ use crate::Kind;
 
 pub(super) const VOTERS: usize = 25;
 /// An example that is this much less similar has about a third of the say.
-const SIMILARITY_SCALE: f32 = 0.05;
-/// An abstention votes as an example of this similarity would, and so wins when nothing is near.
-const ABSTENTION: f32 = 0.25;
+const SIMILARITY_SCALE: f32 = 0.2;
+/// An example less similar than this is about something else, and abstains.
+const MIN_SIMILARITY: f32 = 0.2;
+/// What is kept of an earlier turn at the least.
+const EARLIER_TURN_BYTES: usize = 80;
 
-/// What stands for `turns`. The last counts twice, so that a change of subject shows at once, and the rest come
-/// newest first, since the embedder reads only the start of a long text.
-pub(super) fn texts(turns: &[&str]) -> Vec<String> {
-    let newest_first: Vec<_> = turns.iter().rev().copied().collect();
-    vec![newest_first[0].to_owned(), newest_first.join(" ")]
+/// The text that stands for `turns`: the last, and then the start of each earlier one, so that a long reply
+/// does not drown a change of subject.
+pub(super) fn text(turns: &[&str]) -> String {
+    let most_bytes = turns.last().map_or(0, |last| last.len()).max(EARLIER_TURN_BYTES);
+    turns.iter().rev().map(|turn| &turn[..turn.floor_char_boundary(most_bytes)]).collect::<Vec<_>>().join(" ")
 }
 
 /// An example votes for each of its labels, which a comma and a space divide.
 pub(super) fn count(kind: &Kind, nearest: &Nearest) -> Answer {
-    let (mut votes, mut total) = (BTreeMap::<&str, f32>::new(), 1.0);
+    let (mut votes, mut total) = (BTreeMap::<&str, f32>::new(), 0.0);
     for (example, similarity) in nearest {
-        let weight = ((similarity - ABSTENTION) / SIMILARITY_SCALE).exp();
+        let weight = (similarity / SIMILARITY_SCALE).exp();
         total += weight;
-        example.knowledge.split(", ").for_each(|label| *votes.entry(label).or_default() += weight);
+        if *similarity >= MIN_SIMILARITY {
+            example.knowledge.split(", ").for_each(|label| *votes.entry(label).or_default() += weight);
+        }
     }
-    let winner =
+let winner =
         votes.into_iter().map(|(label, votes)| (label, (votes / total).min(1.0))).max_by(|a, b| a.1.total_cmp(&b.1));
     let winner = winner.filter(|&(_, share)| share >= kind.min_confidence);
     winner.map_or_else(Answer::default, |(label, share)| Answer {
