@@ -40,6 +40,11 @@ impl Row {
     }
 }
 
+/// The delimiter that a first line such as `sep=|` names.
+pub(crate) fn declared_delimiter(text: &str) -> Option<u8> {
+    text.strip_prefix("sep=")?.bytes().next().filter(u8::is_ascii)
+}
+
 /// The rows of `text` that are not empty. It comes from `read_text`, and its lines count from `first_line`.
 pub(crate) fn rows(
     path: &Path,

@@ -5,6 +5,10 @@ use std::path::{Path, PathBuf};
 
 use crate::limits;
 
+pub(crate) const NOT_TEXT: &str = "this is not UTF-8 text; save the file as UTF-8 (in a spreadsheet, \"CSV UTF-8\")";
+pub(crate) const STRAY_QUOTE: &str = "a quote is not closed, or does not enclose its whole cell; \
+    put quotes right around the cell, with no space before them, and double each quote inside it";
+
 /// Why a table or a data set could not be read. The `path` of an archive member continues that of its archive.
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "each message documents its variant and fields")]
@@ -20,7 +24,7 @@ pub enum FormatError {
     TooDeep { path: PathBuf },
     #[error("{path} holds more than {} files; name the data set's own folder or file", limits::ENTRIES)]
     TooManyFiles { path: PathBuf },
-    #[error("{path}, line {line}: this is not UTF-8 text; save the file as UTF-8 (in a spreadsheet, \"CSV UTF-8\")")]
+    #[error("{path}, line {line}: {NOT_TEXT}")]
     NotText { path: PathBuf, line: usize },
     #[error("{path} is not the expected JSON: {cause}")]
     Json { path: PathBuf, cause: serde_json::Error },
@@ -31,10 +35,7 @@ pub enum FormatError {
     NoHeader { path: PathBuf },
     #[error("{path}, line {line}: more than one column is named `{column}`; rename all but one")]
     RepeatedColumn { path: PathBuf, line: usize, column: &'static str },
-    #[error(
-        "{path}, line {line}: a quote is not closed, or does not enclose its whole cell; \
-         put quotes right around the cell, with no space before them, and double each quote inside it"
-    )]
+    #[error("{path}, line {line}: {STRAY_QUOTE}")]
     Quote { path: PathBuf, line: usize },
     #[error(
         "{path}, line {line}: the header has {expected} cells but this row has {found}; \

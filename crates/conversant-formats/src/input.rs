@@ -64,8 +64,12 @@ pub(crate) fn read_bytes(path: &Path, input: impl Read) -> Result<Vec<u8>, Forma
 
 /// The whole of `input` as text, with every line ending made `\n`.
 pub(crate) fn read_text(path: &Path, input: impl Read) -> Result<String, FormatError> {
-    let bytes = read_bytes(path, input)?;
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    decode(path, &read_bytes(path, input)?)
+}
+
+/// [`read_text`] for bytes in memory.
+pub(crate) fn decode(path: &Path, bytes: &[u8]) -> Result<String, FormatError> {
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
     // Files that were joined end to end have byte-order marks in the middle.
     let mut text = text.replace('\u{feff}', "");
     if text.contains('\r') {

@@ -1,5 +1,6 @@
-//! Files in, dialogues and labelled examples out.
+//! Files in, passages, dialogues and labelled examples out.
 //!
+//! - [`documents`] finds a user's documents and cuts them into passages that know their place.
 //! - [`read_dialogues`] reads conversations, one JSON line each.
 //! - [`Dataset::read`] reads a public data set as its authors distribute it.
 //! - [`read_table`] reads a user's own examples.
@@ -23,6 +24,7 @@ mod catalog;
 mod dataset;
 mod delimited;
 mod dialogue;
+pub mod documents;
 mod error;
 mod example;
 mod input;

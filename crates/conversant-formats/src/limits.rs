@@ -1,4 +1,6 @@
-//! How much the readers accept. Each limit is far above what the public data sets need.
+//! How much the readers accept. Each limit is far above what the public data sets and ordinary documents need.
+
+use std::time::Duration;
 
 /// Bytes in one line of dialogues.
 pub const LINE_BYTES: u64 = 8 << 20;
@@ -18,3 +20,18 @@ pub const ENTRIES: usize = 100_000;
 
 /// Lines of text, such as a title, above a table's header.
 pub const TITLE_LINES: usize = 20;
+
+/// Bytes in one document, before and after gunzipping.
+pub const DOCUMENT_BYTES: u64 = 128 << 20;
+
+/// Bytes that the XML inside a DOCX or xlsx file may unpack to.
+pub const OFFICE_BYTES: u64 = 512 << 20;
+
+/// Passages in one document.
+pub const PASSAGES: usize = 1_000_000;
+
+/// How long a child process may take over one document.
+pub const CHILD_TIME: Duration = Duration::from_secs(60);
+
+/// Bytes of memory that a child process may use, on Unix.
+pub const CHILD_BYTES: u64 = 2 << 30;

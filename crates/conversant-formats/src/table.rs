@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::delimited::{Row, rows};
+use crate::delimited::{Row, declared_delimiter, rows};
 use crate::example::Collector;
 use crate::input::{gunzip, open, plain_name, read_text};
 use crate::{ExampleSet, FormatError, json, limits};
@@ -56,7 +56,7 @@ struct Header<'a> {
 
 /// The header is the first line that some delimiter splits into both names, so it settles the delimiter too.
 fn find_header<'a>(path: &Path, text: &'a str) -> Result<Option<Header<'a>>, FormatError> {
-    let declared = text.strip_prefix("sep=").and_then(|rest| rest.bytes().next()).filter(u8::is_ascii);
+    let declared = declared_delimiter(text);
     let lines = text.split_inclusive('\n').scan(text, |below, line| {
         *below = &below[line.len()..];
         Some((line, *below))

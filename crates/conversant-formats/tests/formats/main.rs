@@ -3,5 +3,6 @@
 mod archives;
 mod datasets;
 mod dialogues;
+mod documents;
 mod support;
 mod tables;
