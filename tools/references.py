@@ -94,7 +94,9 @@ def tiny_tokenizer(byte_level: bool) -> Any:
     tokenizer.train_from_iterator(PROMPTS, trainer)
     if byte_level:
         tokenizer.add_tokens(["<think>", "</think>"])
-    return transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, bos_token=specials[1], eos_token=specials[2])
+    return transformers.PreTrainedTokenizerFast(
+        tokenizer_object=tokenizer, bos_token=specials[1], eos_token=specials[2]
+    )
 
 
 def write_tiny(name: str, folder: Path) -> None:
@@ -124,10 +126,19 @@ def record_case(model: Any, tokenizer: Any, text: str, tokens: list[int], stride
     prompt = torch.tensor([tokens])
     reply_start = 1 if model.config.is_encoder_decoder else len(tokens)
     greedy, beam = (
-        model.generate(prompt, attention_mask=torch.ones_like(prompt), max_new_tokens=REPLY_TOKENS, do_sample=False, num_beams=beams, pad_token_id=0)
+        model.generate(
+            prompt,
+            attention_mask=torch.ones_like(prompt),
+            max_new_tokens=REPLY_TOKENS,
+            do_sample=False,
+            num_beams=beams,
+            pad_token_id=0,
+        )
         for beams in (1, BEAMS)
     )
-    inputs = {"input_ids": prompt, "decoder_input_ids": greedy} if model.config.is_encoder_decoder else {"input_ids": greedy}
+    inputs = (
+        {"input_ids": prompt, "decoder_input_ids": greedy} if model.config.is_encoder_decoder else {"input_ids": greedy}
+    )
     logits = model(**inputs).logits[0, reply_start - 1 :]
     return {
         "text": text,
@@ -142,7 +153,8 @@ def record_case(model: Any, tokenizer: Any, text: str, tokens: list[int], stride
 
 def record_model(source: str, stride: int) -> dict[str, Any]:
     tokenizer = transformers.AutoTokenizer.from_pretrained(source)
-    model = model_class(transformers.AutoConfig.from_pretrained(source)).from_pretrained(source, dtype=torch.float32)
+    # In f32, PyTorch's own rounding moves the largest logits of GPT-2 by 1e-3, which is the whole tolerance.
+    model = model_class(transformers.AutoConfig.from_pretrained(source)).from_pretrained(source, dtype=torch.float64)
     cases = [record_case(model, tokenizer, text, tokenizer.encode(text), stride) for text in PROMPTS]
     if tokenizer.chat_template:
         text = tokenizer.apply_chat_template(CHAT, tokenize=False, add_generation_prompt=True, enable_thinking=False)

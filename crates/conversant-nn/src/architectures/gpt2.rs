@@ -70,5 +70,6 @@ pub(super) fn load(checkpoint: &Checkpoint, precision: Precision) -> Result<Netw
         norm_order: NormOrder::Before,
         precision,
     };
-    Ok(Network { encoder: None, decoder, head: load.head("wte", true, vocabulary, width)?, context })
+    let head = load.head("wte", true, vocabulary, &decoder.norm)?;
+    Ok(Network { encoder: None, decoder, head, context })
 }

@@ -96,8 +96,9 @@ pub(super) fn load(checkpoint: &Checkpoint, precision: Precision) -> Result<Netw
     }
     let rotary = config.rotary(checkpoint, head_size)?;
     let load = Loader { weights: Weights::open(checkpoint, "model.")?, precision, epsilon: config.rms_norm_eps };
+    let norm = load.rms_norm("norm", width)?;
     // The largest tensor goes first, while its file pages come on top of nothing else.
-    let head = load.head("embed_tokens", config.tie_word_embeddings, vocabulary, width)?;
+    let head = load.head("embed_tokens", config.tie_word_embeddings, vocabulary, &norm)?;
 
     let block = |layer: usize| {
         let (at, mlp) = (format!("layers.{layer}.self_attn."), format!("layers.{layer}.mlp."));
@@ -131,7 +132,7 @@ pub(super) fn load(checkpoint: &Checkpoint, precision: Precision) -> Result<Netw
         embedding: Embedding { tokens, positions: None, segment: None },
         rotary: Some(rotary),
         blocks: (0..config.num_hidden_layers.get()).map(block).collect::<Result<_>>()?,
-        norm: load.rms_norm("norm", width)?,
+        norm,
         norm_order: NormOrder::Before,
         precision,
     };

@@ -110,10 +110,11 @@ impl Loader<'_> {
         Ok(Norm { bias: Some(self.weights.vector(&format!("{name}.bias"), width)?), ..self.rms_norm(name, width)? })
     }
 
-    /// The output layer: the checkpoint's own, or else the embedding `table` if the two are `tied`.
-    fn head(&self, table: &str, tied: bool, vocabulary: usize, width: usize) -> Result<Linear> {
+    /// The output layer after `norm`: the checkpoint's own, or else the embedding `table` if the two are `tied`.
+    fn head(&self, table: &str, tied: bool, vocabulary: usize, norm: &Norm) -> Result<Linear> {
         let name = if tied && !self.weights.has("lm_head.weight") { table } else { "lm_head" };
-        self.linear("", &[(name, vocabulary)], width)
+        let (weights, bias) = self.fuse("", &[(name, vocabulary)], norm.weight.len())?;
+        Linear::after_norm(&weights, bias, self.precision, norm)
     }
 
     fn head_size(&self, width: usize, heads: usize) -> Result<usize> {

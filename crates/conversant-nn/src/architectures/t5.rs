@@ -42,11 +42,11 @@ pub(super) fn load(checkpoint: &Checkpoint, precision: Precision) -> Result<Netw
     let config: Config = checkpoint.config()?;
     let load = Loader { weights: Weights::open(checkpoint, "")?, precision, epsilon: config.layer_norm_epsilon };
     let width = config.d_model.get();
-    let head = load.head("shared", config.tie_word_embeddings, config.vocab_size.get(), width)?;
     let mut decoder = stack(&config, &load, Side::Decoder)?;
     if config.scale_decoder_outputs.unwrap_or(config.tie_word_embeddings) {
         decoder.norm.weight.iter_mut().for_each(|weight| *weight /= (width as f32).sqrt());
     }
+    let head = load.head("shared", config.tie_word_embeddings, config.vocab_size.get(), &decoder.norm)?;
     let encoder = Some((stack(&config, &load, Side::Encoder)?, config.decoder_start_token_id));
     Ok(Network { encoder, decoder, head, context: config.n_positions.map_or(512, Size::get) })
 }

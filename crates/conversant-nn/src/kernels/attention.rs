@@ -160,7 +160,7 @@ fn attend_tile<I: Isa, T: Stored, const ROWS: usize>(
     let mut totals = [0.0; ROWS];
     for ((query, scores), total) in tile.iter().zip(scratch.chunks_exact_mut(stride)).zip(&mut totals) {
         let (visible, scores) =
-            (query.visible.start - start..query.visible.end - start, &mut scores[..len.next_multiple_of(ops.len())]);
+            (query.visible.start - start..query.visible.end - start, &mut scores[..len.next_multiple_of(PAGE / 2)]);
         scores[..visible.start].fill(f32::NEG_INFINITY);
         scores[visible.end..].fill(f32::NEG_INFINITY);
         if let Some(bias) = query.distance_bias {
@@ -199,13 +199,11 @@ fn exponentiate<I: Isa>(isa: I, scores: &mut [f32]) -> f32 {
         let scores = ops.load(scores);
         largest = ops.select(scores, largest, ops.gt(scores, largest));
     }
-    let (largest, mut total) = (ops.splat(largest.to_array().into_iter().fold(f32::MIN, f32::max)), ops.zero());
+    let largest = ops.splat(largest.to_array().into_iter().fold(f32::MIN, f32::max));
     for scores in scores.chunks_exact_mut(ops.len()) {
-        let weights = exp_of_negative(isa, ops.sub(ops.load(scores), largest));
-        total = ops.add(total, weights);
-        ops.store(weights, scores);
+        ops.store(exp_of_negative(isa, ops.sub(ops.load(scores), largest)), scores);
     }
-    ops.sum(total)
+    rowwise::sum(scores, |weight: f32| weight)
 }
 
 /// A third of the work of a general exponential. Weights too small to matter become zero, since products of

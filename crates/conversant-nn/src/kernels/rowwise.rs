@@ -1,7 +1,7 @@
 //! Arithmetic on one row at a time: norms, activation functions and rotary positions.
 
-use rten_simd::{SimdOp, SimdUnaryOp};
-use rten_vecmath::{ApproxGelu, Gelu, Normalize, NormalizeOptions, Silu, Sum, SumSquareSub};
+use rten_simd::{Isa, SimdOp, SimdUnaryOp};
+use rten_vecmath::{ApproxGelu, Gelu, Silu};
 
 #[inline(always)]
 pub(crate) fn add(out: &mut [f32], other: &[f32]) {
@@ -16,14 +16,46 @@ pub(crate) fn multiply(out: &mut [f32], other: &[f32]) {
     }
 }
 
+/// The sum of `term` of each value, in an order that does not depend on the width of the registers, so that every
+/// x86 processor gives the same bits.
+#[inline(always)]
+pub(super) fn sum<T>(values: &[f32], term: impl Fn(T) -> T) -> T
+where
+    T: Copy + From<f32> + std::ops::AddAssign + std::iter::Sum,
+{
+    let (mut sums, (chunks, rest)) = ([T::from(0.0); 16], values.as_chunks::<16>());
+    for chunk in chunks {
+        for (sum, &value) in sums.iter_mut().zip(chunk) {
+            *sum += term(value.into());
+        }
+    }
+    sums.into_iter().chain(rest.iter().map(|&value| term(value.into()))).sum()
+}
+
 /// Layer norm when there is a `bias`, else RMS norm.
-pub(crate) fn normalize(row: &mut [f32], weight: &[f32], bias: Option<&[f32]>, epsilon: f32) {
-    let len = row.len() as f32;
-    let mean = if bias.is_some() { Sum::new(row).dispatch() / len } else { 0.0 };
-    let scale = (SumSquareSub::new(row, mean).dispatch() / len + epsilon).sqrt().recip();
-    let options =
-        NormalizeOptions { pre_scale_bias: mean, scale, element_scale: Some(weight), bias: 0.0, element_bias: bias };
-    Normalize::new_mut(row, options).dispatch();
+pub(crate) struct NormalizeRow<'a> {
+    pub row: &'a mut [f32],
+    pub weight: &'a [f32],
+    pub bias: Option<&'a [f32]>,
+    pub epsilon: f32,
+}
+
+impl SimdOp for NormalizeRow<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn eval<I: Isa>(self, _: I) {
+        let Self { row, weight, bias, epsilon } = self;
+        // In f64, because a few huge values would round the others away.
+        let len = row.len() as f64;
+        let mean = if bias.is_some() { sum(row, |value: f64| value) / len } else { 0.0 };
+        let variance = sum(row, |value: f64| (value - mean) * (value - mean)) / len;
+        let (mean, scale) = (mean as f32, (variance + f64::from(epsilon)).sqrt().recip() as f32);
+        for (value, weight) in row.iter_mut().zip(weight) {
+            *value = (*value - mean) * scale * weight;
+        }
+        add(row, bias.unwrap_or_default());
+    }
 }
 
 #[derive(Clone, Copy, Debug, serde::Deserialize)]

@@ -44,7 +44,7 @@ impl Linear {
         Ok(Self { weights: packed, bias, inputs, outputs, damping: None })
     }
 
-    /// As [`Self::new`], for an input that comes from `norm`. A few large weights in BERT's norms make outliers
+    /// As [`Self::new`], for an input that comes from `norm`. A few large weights in a norm make outliers
     /// that the rotation cannot hide, so those inputs are damped and their weights grow to match.
     pub fn after_norm(weights: &dyn Rows, bias: Option<Vec<f32>>, precision: Precision, norm: &Norm) -> Result<Self> {
         let usual = norm.weight.iter().map(|weight| weight.abs()).sum::<f32>() / norm.weight.len() as f32;

@@ -1,10 +1,11 @@
 //! Layer norm and RMS norm.
 
 use candle_core::Tensor;
+use rten_simd::SimdOp;
 
 use super::map_rows;
 use crate::Result;
-use crate::kernels::rowwise;
+use crate::kernels::rowwise::NormalizeRow;
 
 pub(crate) struct Norm {
     pub weight: Vec<f32>,
@@ -22,6 +23,6 @@ impl Norm {
     }
 
     pub fn apply(&self, row: &mut [f32]) {
-        rowwise::normalize(row, &self.weight, self.bias.as_deref(), self.epsilon);
+        NormalizeRow { row, weight: &self.weight, bias: self.bias.as_deref(), epsilon: self.epsilon }.dispatch();
     }
 }

@@ -111,7 +111,7 @@ fn minilm_matches_sentence_transformers_in_f32_and_points_the_same_way_in_int8()
 
 #[test]
 fn int8_predictions_stay_close_to_f32() {
-    for (name, bound) in [("flan-t5-small", 0.003), ("smollm2-135m", 0.02), ("gpt2", 0.02)] {
+    for (name, bound) in [("flan-t5-small", 0.003), ("smollm2-135m", 0.015), ("gpt2", 0.015)] {
         let record: Record = read(name);
         let [exact, fast] =
             [Precision::F32, Precision::Int8].map(|precision| load(record.model.as_ref().unwrap(), precision));

@@ -31,7 +31,7 @@ pub(super) fn count(kind: &Kind, nearest: &Nearest) -> Answer {
             example.knowledge.split(", ").for_each(|label| *votes.entry(label).or_default() += weight);
         }
     }
-let winner =
+    let winner =
         votes.into_iter().map(|(label, votes)| (label, (votes / total).min(1.0))).max_by(|a, b| a.1.total_cmp(&b.1));
     let winner = winner.filter(|&(_, share)| share >= kind.min_confidence);
     winner.map_or_else(Answer::default, |(label, share)| Answer {

@@ -1,0 +1,51 @@
+use conversant::{Error, Message, Origin};
+use futures::executor::block_on;
+
+use crate::support::{Rig, dialogue, notes, settings};
+
+#[test]
+fn knowledge_comes_from_evidence_and_goes_before_the_last_message_only() {
+    let said =
+        dialogue(&["I'm a baker.", "I am a robot.", "I'm terribly anxious about my mortgage payments and savings."]);
+    let (turn, explored, prompt) = Rig::new(settings("grounded"), 4096).turn(&said);
+    let found: Vec<_> =
+        turn.knowledge.iter().map(|found| (&*found.kind, &*found.text, found.message, found.origin)).collect();
+    let want = [
+        ("emotion", "nervousness", Some(2), Origin::Classified),
+        ("topic", "finance", None, Origin::Classified),
+        ("persona", "I'm a baker.", Some(0), Origin::Quoted),
+    ];
+    assert_eq!(found, want);
+    assert!(explored.is_empty() && prompt.background.is_empty() && prompt.messages[0].notes.is_empty());
+    assert_eq!(
+        notes(&prompt.messages[2].notes),
+        ["Topic: finance", "Emotion: nervousness", "User persona: I'm a baker."]
+    );
+}
+
+#[test]
+fn a_label_that_says_nothing_is_reported_but_not_injected() {
+    let (turn, _, prompt) = Rig::new(settings("grounded"), 4096).turn(&dialogue(&["Hello there"]));
+    assert_eq!(turn.knowledge.iter().map(|found| &*found.text).collect::<Vec<_>>(), ["neutral", "small talk"]);
+    assert!(prompt.messages[0].notes.is_empty());
+}
+
+#[test]
+fn a_dialogue_must_end_with_something_that_the_user_said() {
+    let rig = Rig::new(settings("grounded"), 4096);
+    let mut only_system = dialogue(&[] as &[&str]);
+    only_system.messages.push(Message::system("Be brief."));
+    for unanswerable in [only_system, dialogue(&["Hi", "Hello"]), dialogue(&[" \n"])] {
+        assert!(matches!(block_on(rig.engine.reply(&unanswerable)), Err(Error::NothingToAnswer)));
+    }
+}
+
+#[test]
+fn a_turn_can_move_to_another_thread() {
+    let (rig, said) = (Rig::new(settings("grounded"), 4096), dialogue(&["Hi"]));
+    let turn = rig.engine.reply(&said);
+    assert_eq!(
+        std::thread::scope(|scope| scope.spawn(|| block_on(turn)).join().unwrap()).unwrap().reply,
+        "Scripted reply."
+    );
+}

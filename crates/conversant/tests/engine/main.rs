@@ -1,0 +1,8 @@
+//! Turns through the engine: with a scripted backbone and the real embedder, and with real small models.
+
+mod fitting;
+mod grounded;
+mod knowee;
+mod local;
+mod sources;
+mod support;
