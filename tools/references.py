@@ -13,7 +13,7 @@ from typing import Any
 
 import torch
 import transformers
-from sentence_transformers import SentenceTransformer
+from sentence_transformers import CrossEncoder, SentenceTransformer
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 
 PROMPTS = [
@@ -77,6 +77,8 @@ PUBLISHED = {
     "gpt2": "openai-community/gpt2",
 }
 EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
+RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+QUERY = "Why was the boss angry?"
 
 
 def tiny_tokenizer(byte_level: bool) -> Any:
@@ -178,6 +180,9 @@ def main() -> None:
         records[name] = {"model": source, **record_model(source, args.stride or 997)}
     vectors = SentenceTransformer(EMBEDDER).encode(SENTENCES, convert_to_tensor=True)
     records["minilm"] = {"model": EMBEDDER, "texts": SENTENCES, "vectors": [rounded(vector) for vector in vectors]}
+    passages = [*PROMPTS, SENTENCES[-1]]
+    scores = CrossEncoder(RERANKER).predict([(QUERY, passage) for passage in passages], convert_to_tensor=True)
+    records["reranker"] = {"model": RERANKER, "query": QUERY, "passages": passages, "scores": rounded(scores)}
     for name, record in records.items():
         text = json.dumps({"transformers": transformers.__version__, **record}, separators=(",", ":"))
         (args.folder / f"{name}.json").write_text(text + "\n")

@@ -12,10 +12,21 @@ use crate::show::{self, Format};
 
 const DEFAULT_JOBS: u16 = 8;
 
+/// Names the documents that the engine could not read.
+pub fn announced(engine: Engine) -> Engine {
+    show::skipped(engine.skipped_files());
+    engine
+}
+
 pub async fn ask(settings: Settings, format: Format, Ask { text, system }: Ask) -> Result<()> {
     let messages = system.map(Message::system).into_iter().chain([Message::user(text.join(" "))]).collect();
-    show_turn(&Engine::load(settings)?, format, &Dialogue { messages, ..Dialogue::default() }, &mut String::new())
-        .await?;
+    show_turn(
+        &announced(Engine::load(settings)?),
+        format,
+        &Dialogue { messages, ..Dialogue::default() },
+        &mut String::new(),
+    )
+    .await?;
     Ok(())
 }
 
@@ -38,6 +49,7 @@ pub async fn show_turn(engine: &Engine, format: Format, dialogue: &Dialogue, sho
     let mut turn = turn.await?;
     if !format.json {
         show::line("")?;
+        turn.citations.iter().try_for_each(|citation| show::line(show::citation(citation)))?;
         show::cuts(&turn);
     }
     format.take_calls(&mut turn.calls);
@@ -48,18 +60,26 @@ pub async fn show_turn(engine: &Engine, format: Format, dialogue: &Dialogue, sho
 }
 
 pub async fn reply(settings: Settings, format: Format, batch: Batch) -> Result<()> {
-    let (input, engine) = (batch.open()?, Engine::load(settings)?);
+    let (input, engine) = (batch.open()?, announced(Engine::load(settings)?));
     batch
         .run(input, format, async |dialogue| {
             let mut turn = engine.reply(&dialogue).await?;
             format.take_calls(&mut turn.calls);
-            Ok(if format.json { serde_json::to_string(&turn)? } else { show::one_line(&turn.reply) })
+            if !format.json {
+                show::cuts(&turn);
+            }
+            let plain = || {
+                turn.citations
+                    .iter()
+                    .fold(show::one_line(&turn.reply), |line, cited| format!("{line}\t{}", show::citation(cited)))
+            };
+            Ok(if format.json { serde_json::to_string(&turn)? } else { plain() })
         })
         .await
 }
 
 pub async fn explore(settings: Settings, format: Format, batch: Batch) -> Result<()> {
-    let (input, engine) = (batch.open()?, Engine::load_to_explore(settings)?);
+    let (input, engine) = (batch.open()?, announced(Engine::load_to_explore(settings)?));
     batch
         .run(input, format, async |dialogue| {
             let mut found = engine.explore(&dialogue).await?;

@@ -6,6 +6,8 @@ use clap::{Args, Parser, Subcommand, value_parser};
 
 use crate::options::Options;
 
+pub const READ_DOCUMENT: &str = "read-document";
+
 /// A dialogue engine that works out emotion, topic and persona before it answers, and shows what it found.
 #[derive(Parser)]
 #[command(name = "conversant", version)]
@@ -26,11 +28,17 @@ pub enum Command {
     Reply(Batch),
     /// Find the knowledge for a file of dialogues, without answering
     Explore(Batch),
+    /// Manage and search the documents that answers come from
+    #[command(subcommand)]
+    Docs(Docs),
     /// Manage the labelled examples that knowledge is drawn from
     #[command(subcommand)]
     Sources(Sources),
     /// Measure the speed or the accuracy of the models on this machine
     Bench(Bench),
+    /// Parse one file for a parent process
+    #[command(name = READ_DOCUMENT, hide = true)]
+    ReadDocument { path: PathBuf },
 }
 
 #[derive(Args)]
@@ -63,6 +71,29 @@ pub struct Batch {
     /// Dialogues to work on at once [default: 8, or 1 with --trace so that each is timed alone]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
     pub jobs: Option<u16>,
+}
+
+#[derive(Subcommand)]
+pub enum Docs {
+    /// Add files and folders to the collection
+    Add {
+        #[arg(required = true, value_name = "PATH")]
+        paths: Vec<PathBuf>,
+    },
+    /// Read what has changed, and forget what is gone
+    Sync,
+    /// List every file, with what was skipped and why
+    List,
+    /// Take a file or folder out of the collection; the files themselves stay
+    Remove { path: PathBuf },
+    /// Show the passages that best match a text
+    Search {
+        #[arg(required = true)]
+        text: Vec<String>,
+        /// The most passages to show
+        #[arg(long, value_name = "N", default_value_t = 5)]
+        limit: usize,
+    },
 }
 
 #[derive(Subcommand)]

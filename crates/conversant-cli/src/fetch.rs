@@ -21,7 +21,7 @@ pub async fn and_import(
     mirror: Option<&str>,
 ) -> Result<Imported> {
     let name = dataset.name();
-    show::aside(format!("{name}, by {}. Licence: {}", dataset.credit(), dataset.licence()));
+    show::aside(format!("{}. Licence: {}", dataset.credit(), dataset.licence()));
     let folder = settings.home.as_ref().context("there is no home folder")?.join("downloads").join(name);
     fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
     for official in dataset.downloads() {

@@ -4,6 +4,7 @@ mod answer;
 mod arguments;
 mod bench;
 mod chat;
+mod docs;
 mod fetch;
 mod options;
 mod progress;
@@ -19,7 +20,11 @@ use arguments::{Arguments, Command};
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
-    match run(Arguments::parse()).await {
+    let arguments = Arguments::parse();
+    if let Command::ReadDocument { path } = &arguments.command {
+        return conversant_formats::documents::run_child(path);
+    }
+    match run(arguments).await {
         Ok(()) => ExitCode::SUCCESS,
         // Whoever read our output, such as `head`, has all it wants.
         Err(error)
@@ -41,6 +46,8 @@ async fn run(Arguments { command, options }: Arguments) -> anyhow::Result<()> {
         Command::Ask(ask) => answer::ask(settings, format, ask).await,
         Command::Reply(batch) => answer::reply(settings, format, batch).await,
         Command::Explore(batch) => answer::explore(settings, format, batch).await,
+        Command::Docs(command) => docs::run(&settings, format, command),
+        Command::ReadDocument { .. } => unreachable!("it needs no settings, and has been run"),
         Command::Sources(command) => sources::run(&settings, format, command).await,
         Command::Bench(bench) => bench::run(&settings, format, &bench),
     }

@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use anyhow::Context;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use conversant::{Precision, Settings};
+use conversant::{ChildReader, Precision, Settings};
 
+use crate::arguments::READ_DOCUMENT;
 use crate::show::Format;
 
 #[derive(Args)]
@@ -31,6 +32,18 @@ pub struct Options {
     /// The model that finds examples [default: sentence-transformers/all-MiniLM-L6-v2]
     #[arg(long, global = true, value_name = "HUB_ID[@REVISION]|DIR")]
     embedder: Option<String>,
+    /// The model that ranks passages [default: cross-encoder/ms-marco-MiniLM-L6-v2]
+    #[arg(long, global = true, value_name = "HUB_ID[@REVISION]|DIR")]
+    reranker: Option<String>,
+    /// The model that judges whether a passage answers a question [default: google/flan-t5-base]
+    #[arg(long, global = true, value_name = "HUB_ID[@REVISION]|DIR")]
+    verifier: Option<String>,
+    /// Answer from this file or folder instead of the collection; may be repeated
+    #[arg(long, global = true, value_name = "PATH")]
+    docs: Vec<PathBuf>,
+    /// The collection of documents [default: default]
+    #[arg(long, global = true, value_name = "NAME")]
+    collection: Option<String>,
     /// grounded, knowee-fine, knowee-coarse, plain, or one from the config file [default: grounded]
     #[arg(long, global = true, value_name = "NAME")]
     method: Option<String>,
@@ -42,7 +55,7 @@ pub struct Options {
         .map(|name| if name == "f32" { Precision::F32 } else { Precision::Int8 }))]
     precision: Option<Precision>,
     /// The most tokens in a prompt with its reply [default: 4096, or the model's own if smaller]
-    #[arg(long, global = true, value_name = "TOKENS")]
+    #[arg(long, global = true, value_name = "TOKENS", value_parser = at_least_one)]
     context: Option<NonZeroUsize>,
     /// Of every call; 0 is greedy [default: the method's]
     #[arg(long, global = true, value_name = "T", allow_negative_numbers = true)]
@@ -63,7 +76,7 @@ pub struct Options {
     #[arg(long, global = true, value_name = "N")]
     seed: Option<u64>,
     /// [default: one for each physical core]
-    #[arg(long, global = true, value_name = "N")]
+    #[arg(long, global = true, value_name = "N", value_parser = at_least_one)]
     threads: Option<NonZeroUsize>,
 }
 
@@ -77,12 +90,19 @@ impl Options {
         let home = home.context("this user has no data folder; pass --home or set CONVERSANT_HOME")?;
         let config = self.config.clone().or_else(|| Some(home.join("config.toml")).filter(|path| path.exists()));
         let file = config.map(|path| Settings::from_file(&path)).transpose()?.unwrap_or_default();
-        let unless_empty = |given: &Vec<String>| (!given.is_empty()).then(|| given.clone());
         Ok(Settings {
             model: self.model.clone().unwrap_or(file.model),
             embedder: self.embedder.clone().unwrap_or(file.embedder),
+            reranker: self.reranker.clone().unwrap_or(file.reranker),
+            verifier: self.verifier.clone().unwrap_or(file.verifier),
+            docs: unless_empty(&self.docs).unwrap_or(file.docs),
+            collection: self.collection.clone().unwrap_or(file.collection),
+            child_reader: Some(ChildReader {
+                program: std::env::current_exe()?,
+                arguments: vec![READ_DOCUMENT.into()],
+            }),
             method: self.method.clone().unwrap_or(file.method),
-            without: unless_empty(&self.without).unwrap_or(file.without),
+            without: [file.without, self.without.clone()].concat(),
             precision: self.precision.unwrap_or(file.precision),
             context: self.context.or(file.context),
             temperature: self.temperature.or(file.temperature),
@@ -97,4 +117,12 @@ impl Options {
             ..file
         })
     }
+}
+
+fn unless_empty<T: Clone>(given: &[T]) -> Option<Vec<T>> {
+    (!given.is_empty()).then(|| given.to_vec())
+}
+
+fn at_least_one(text: &str) -> Result<NonZeroUsize, &'static str> {
+    text.parse().map_err(|_| "give a whole number of at least 1")
 }

@@ -27,7 +27,7 @@ pub fn bars() -> OnProgress {
 
 fn new_bar(task: &str, unit: Unit, total: u64) -> ProgressBar {
     let template = match unit {
-        Unit::Bytes => "{msg}\n{wide_bar} {bytes}/{total_bytes}, {eta} left",
+        Unit::Bytes | Unit::Documents => "{msg}\n{wide_bar} {bytes}/{total_bytes}, {eta} left",
         Unit::Examples => "{msg}\n{wide_bar} {human_pos}/{human_len}, {eta} left",
     };
     let style = ProgressStyle::with_template(template).expect("a valid template");

@@ -2,10 +2,13 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::path::Path;
 
 use console::style;
-use conversant::{Call, Dropped, Knowledge, Role, StopReason, Turn};
+use conversant::{Call, Citation, Dropped, Knowledge, Location, Role, StopReason, StoredFile, Turn};
 use serde::Serialize;
+
+const MOST_SKIPPED: usize = 10;
 
 #[derive(Clone, Copy)]
 pub struct Format {
@@ -56,7 +59,34 @@ pub fn error(error: &dyn Display) {
         writeln!(io::stderr(), "{} {}", style("error:").for_stderr().red().bold(), printable(&format!("{error:#}")));
 }
 
+/// The path is relative where it lies in the working folder.
+pub fn place(path: &str, location: Location) -> String {
+    let here = std::env::current_dir().ok().filter(|folder| folder.parent().is_some());
+    let path = here.and_then(|here| Path::new(path).strip_prefix(here).ok()).unwrap_or(Path::new(path)).display();
+    format!("{path}, {location}").trim_end_matches(", ").to_owned()
+}
+
+pub fn citation(Citation { number, place: at, .. }: &Citation) -> String {
+    let heading = if at.location == Location::default() { format!(", {}", at.heading) } else { String::new() };
+    one_line(&format!("[{number}] {}{heading}", place(&at.path, at.location)))
+}
+
+pub fn skipped(files: &[StoredFile]) {
+    for StoredFile { path, skipped, .. } in files.iter().take(MOST_SKIPPED) {
+        aside(format!("skipped {path}: {}", skipped.as_deref().unwrap_or_default()));
+    }
+    if files.len() > MOST_SKIPPED {
+        aside(format!(
+            "and {} more; `conversant docs list` with the same options names all",
+            files.len() - MOST_SKIPPED
+        ));
+    }
+}
+
 pub fn knowledge(found: &Knowledge) -> String {
+    if let Some(source) = &found.source {
+        return one_line(&format!("{}: {} ({})", found.kind, source.heading, place(&source.path, source.location)));
+    }
     let whose = if found.speaker == Some(Role::Assistant) { "assistant's " } else { "" };
     let confidence = found.confidence.map(|share| format!(" ({:.0}%)", share * 100.0)).unwrap_or_default();
     one_line(&format!("{whose}{}: {}{confidence}", found.kind, found.text))

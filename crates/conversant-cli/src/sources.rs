@@ -50,6 +50,9 @@ fn report(format: Format, imported: &Imported) -> Result<()> {
     let split = split.as_ref().map(|split| format!("the {split} split, ")).unwrap_or_default();
     let mut text = format!("imported {name}: {examples} {kind} examples from {split}{origin}\n");
     text += &format!("{embedded} texts newly embedded; {skipped} unlabelled, empty or repeated rows skipped");
+    if ["persona", "event", "world"].contains(&kind.as_str()) {
+        text += &format!("\nthe KnowEE methods use {kind} examples; the default method does not");
+    }
     if let Some(old) = replaced {
         text += &format!("\nthey replace the {} examples from {}", old.examples, old.origin);
     }

@@ -105,7 +105,7 @@ impl Embedder {
                 checkpoint.json::<TextConfig>("tokenizer_config.json")?.and_then(|config| config.max_seq_length);
         }
         let tokenizer = Tokenizer::load(checkpoint)?;
-        let bert::Encoder { stack, context, fingerprint } =
+        let bert::Encoder { stack, context, fingerprint, .. } =
             runtime.run(|| bert::load(checkpoint, runtime.precision))?;
         let max_tokens = max_seq_length.map_or(context, |length| context.min(length as usize));
         let digest = fingerprint.chain_update(format!("{pooling:?} {max_tokens} {lower_case}")).finalize();
@@ -121,6 +121,11 @@ impl Embedder {
     /// Equal for embedders whose vectors can be compared, whatever their name or precision.
     pub fn fingerprint(&self) -> &str {
         &self.fingerprint
+    }
+
+    /// Whether `word` is common enough to be one token.
+    pub fn knows_word(&self, word: &str) -> bool {
+        self.tokenizer.has_token(word)
     }
 
     /// A vector for each text, of which only as much is read as the model was trained on.

@@ -115,7 +115,8 @@ impl LanguageModel {
         self.forward(&mut [Step { tokens: &tokens, cache: &mut cache, predictions: reply.len() + 1 }])
     }
 
-    pub(crate) fn end_tokens(&self) -> &[u32] {
+    /// The tokens that end a reply.
+    pub fn end_tokens(&self) -> &[u32] {
         &self.end_tokens
     }
 

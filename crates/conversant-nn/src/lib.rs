@@ -1,7 +1,7 @@
 //! Tokens in, tokens or vectors out, on a CPU. Everything here is synchronous.
 //!
 //! A [`Checkpoint`] loads as a [`LanguageModel`], which a [`Batcher`] runs for many requests at once, or as an
-//! [`Embedder`].
+//! [`Embedder`] or a [`Reranker`].
 
 mod architectures;
 #[allow(unsafe_code, reason = "maps files")]
@@ -14,6 +14,7 @@ mod error;
 mod kernels;
 mod language_model;
 mod layers;
+mod reranker;
 mod runtime;
 mod text;
 
@@ -25,5 +26,6 @@ pub use error::{ModelError, Result};
 pub use kernels::int8::int8_kernel;
 pub use language_model::LanguageModel;
 pub use layers::{Cache, Step};
+pub use reranker::Reranker;
 pub use runtime::{Precision, Runtime};
 pub use text::{Encoded, MAX_BYTES_PER_TOKEN, Tokenizer};

@@ -1,4 +1,6 @@
-//! Exact nearest-neighbour search over examples in memory.
+//! Exact nearest-neighbour search in memory.
+
+use std::ops::{Range, RangeInclusive};
 
 use conversant_formats::Example;
 use rayon::prelude::*;
@@ -7,42 +9,63 @@ use rten_simd::{Isa, SimdOp, f16};
 
 /// Vectors are padded with zeros to a multiple of this, which is a whole number of registers everywhere.
 const PADDING: usize = 32;
-const TASK_EXAMPLES: usize = 2048;
+const TASK_ITEMS: usize = 2048;
 
-/// Examples with vectors of length one.
-#[derive(Default)]
-pub struct ExampleIndex {
-    examples: Vec<Example>,
+/// Items with vectors of length one.
+pub struct VectorIndex<T> {
+    items: Vec<T>,
     vectors: Vec<f16>,
 }
 
-/// An example near a query.
+/// Examples by the vectors of their contents.
+pub type ExampleIndex = VectorIndex<Example>;
+
+/// An item near a query.
 #[derive(Clone, Copy, Debug)]
-pub struct Neighbour<'a> {
-    /// The example.
-    pub example: &'a Example,
-    /// The cosine of its content with the query.
+pub struct Neighbour<'a, T> {
+    /// The item.
+    pub item: &'a T,
+    /// The cosine of its vector with the query.
     pub similarity: f32,
 }
 
-impl ExampleIndex {
-    pub(crate) fn push(&mut self, example: Example, vector: &[u8]) {
-        self.examples.push(example);
+impl<T> Default for VectorIndex<T> {
+    fn default() -> Self {
+        Self { items: Vec::new(), vectors: Vec::new() }
+    }
+}
+
+impl<T> VectorIndex<T> {
+    pub(crate) fn push(&mut self, item: T, vector: &[u8]) {
+        self.items.push(item);
         self.vectors.extend(vector.as_chunks().0.iter().map(|&bytes| f16::from_bits(u16::from_le_bytes(bytes))));
         self.vectors.resize(self.vectors.len().next_multiple_of(PADDING), f16::from_bits(0));
     }
 
-    /// The `count` examples nearest to `query`, a vector of the same embedder: nearest first, and equals in order.
-    pub fn nearest(&self, query: &[f32], count: usize) -> Vec<Neighbour<'_>> {
-        let mut query = query.to_vec();
-        query.resize(query.len().next_multiple_of(PADDING), 0.0);
-        let tasks = self.vectors.par_chunks(TASK_EXAMPLES * query.len()).enumerate();
+    /// The `count` items nearest to `query`, a vector of the same embedder: nearest first, and equals in order.
+    pub fn nearest(&self, query: &[f32], count: usize) -> Vec<Neighbour<'_, T>> {
+        self.nearest_at(0..self.items.len(), query, count)
+    }
+
+    /// As [`Self::nearest`], `among` some items of an index that is in order.
+    pub fn nearest_among(&self, among: &RangeInclusive<T>, query: &[f32], count: usize) -> Vec<Neighbour<'_, T>>
+    where
+        T: Ord,
+    {
+        let start = self.items.partition_point(|item| item < among.start());
+        self.nearest_at(start..self.items.partition_point(|item| item <= among.end()).max(start), query, count)
+    }
+
+    fn nearest_at(&self, places: Range<usize>, query: &[f32], count: usize) -> Vec<Neighbour<'_, T>> {
+        let (mut query, width) = (query.to_vec(), query.len().next_multiple_of(PADDING));
+        query.resize(width, 0.0);
+        let tasks = self.vectors[places.start * width..places.end * width].par_chunks(TASK_ITEMS * width).enumerate();
         let best_of_each = tasks.flat_map_iter(|(task, vectors)| {
             let similarities = Similarities { query: &query, vectors }.dispatch();
-            best((task * TASK_EXAMPLES..).zip(similarities).collect(), count)
+            best((places.start + task * TASK_ITEMS..).zip(similarities).collect(), count)
         });
         let nearest = best(best_of_each.collect(), count).into_iter();
-        nearest.map(|(index, similarity)| Neighbour { example: &self.examples[index], similarity }).collect()
+        nearest.map(|(index, similarity)| Neighbour { item: &self.items[index], similarity }).collect()
     }
 }
 
@@ -102,7 +125,7 @@ mod tests {
             want.sort_by(|a, b| b.1.total_cmp(&a.1));
             want.truncate(count);
             let got =
-                index.nearest(&query, count).into_iter().map(|found| (found.example.content.clone(), found.similarity));
+                index.nearest(&query, count).into_iter().map(|found| (found.item.content.clone(), found.similarity));
             assert_eq!(got.collect::<Vec<_>>(), want);
         }
     }

@@ -1,10 +1,13 @@
-//! Keeps labelled examples with their vectors in SQLite, and finds the nearest.
+//! Keeps labelled examples and the passages of documents in SQLite, and searches them.
 //!
-//! Vectors are kept by embedder and text, apart from the sources that use them. So a text is embedded once, an
-//! interrupted import loses no work, and a source appears or changes in one transaction.
+//! Vectors are kept by embedder and text, apart from whatever uses them. So a text is embedded once, an
+//! interrupted import loses no work, and a source or a file appears or changes in one transaction.
 
+mod collections;
 mod error;
 mod index;
+mod keywords;
+mod passages;
 mod schema;
 mod sources;
 mod vectors;
@@ -14,8 +17,11 @@ use std::sync::{Mutex, PoisonError};
 
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 
+pub use collections::{Collection, ReadFile, Root, StoredFile, label, searched_text};
 pub use error::{Result, StoreError};
-pub use index::{ExampleIndex, Neighbour};
+pub use index::{ExampleIndex, Neighbour, VectorIndex};
+pub use keywords::{is_stop_word, keywords};
+pub use passages::{Described, PassageId, StoredPassage};
 pub use sources::Source;
 
 /// One database, which several threads and processes may use at once.

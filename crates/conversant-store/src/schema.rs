@@ -10,8 +10,10 @@ use crate::{Result, StoreError};
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"Cnvs");
 const LOCK_WAIT: Duration = Duration::from_secs(60);
 
-/// Entry `n` turns format `n` into format `n + 1`. A released entry never changes.
-const MIGRATIONS: [&str; 1] = ["
+/// Entry `n` turns format `n` into format `n + 1`. A released entry never changes. Each collection also has an
+/// FTS5 table, `words_ID`.
+const MIGRATIONS: [&str; 2] = [
+    "
     CREATE TABLE vectors (
         id INTEGER PRIMARY KEY,
         key BLOB NOT NULL UNIQUE,
@@ -36,7 +38,53 @@ const MIGRATIONS: [&str; 1] = ["
     ) STRICT;
     CREATE INDEX examples_by_source ON examples (source);
     CREATE INDEX examples_by_vector ON examples (vector);
-"];
+",
+    "
+    CREATE TABLE collections (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        name TEXT NOT NULL UNIQUE,
+        embedder TEXT NOT NULL,
+        fingerprint TEXT NOT NULL,
+        changes INTEGER NOT NULL
+    ) STRICT;
+    CREATE TABLE roots (
+        collection INTEGER NOT NULL REFERENCES collections ON DELETE CASCADE,
+        path TEXT NOT NULL,
+        excluded INTEGER NOT NULL,
+        PRIMARY KEY (collection, path)
+    ) STRICT;
+    CREATE TABLE files (
+        id INTEGER PRIMARY KEY,
+        collection INTEGER NOT NULL REFERENCES collections ON DELETE CASCADE,
+        path TEXT NOT NULL,
+        stamp TEXT NOT NULL,
+        title TEXT NOT NULL,
+        passages INTEGER NOT NULL,
+        skipped TEXT,
+        UNIQUE (collection, path)
+    ) STRICT;
+    CREATE TABLE passages (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        file INTEGER NOT NULL REFERENCES files ON DELETE CASCADE,
+        vector INTEGER NOT NULL REFERENCES vectors,
+        first_line INTEGER,
+        last_line INTEGER,
+        page INTEGER,
+        row INTEGER,
+        heading TEXT NOT NULL,
+        text TEXT NOT NULL
+    ) STRICT;
+    CREATE TABLE names (
+        collection INTEGER NOT NULL,
+        name TEXT NOT NULL,
+        passage INTEGER NOT NULL REFERENCES passages ON DELETE CASCADE,
+        PRIMARY KEY (collection, name, passage)
+    ) STRICT, WITHOUT ROWID;
+    CREATE INDEX passages_by_file ON passages (file);
+    CREATE INDEX passages_by_vector ON passages (vector);
+    CREATE INDEX names_by_passage ON names (passage);
+",
+];
 
 pub(crate) fn prepare(connection: &mut Connection, path: &Path) -> Result<()> {
     let failed = |error| StoreError::database(path, &error);

@@ -3,7 +3,7 @@
 use conversant_formats::Example;
 use rusqlite::{Transaction, params};
 
-use crate::vectors::key;
+use crate::vectors::{delete_unused, key};
 use crate::{ExampleIndex, Result, Store};
 
 /// An imported set of examples.
@@ -99,8 +99,6 @@ fn replace(
     let old_vectors: Vec<i64> = select.query_map([name], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?;
     database.execute("DELETE FROM sources WHERE name = ?", [name])?;
     insert()?;
-    let mut delete = database
-        .prepare("DELETE FROM vectors WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM examples WHERE vector = ?1)")?;
-    old_vectors.into_iter().try_for_each(|vector| delete.execute([vector]).map(drop))?;
+    delete_unused(database, old_vectors)?;
     Ok(old)
 }

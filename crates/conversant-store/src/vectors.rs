@@ -16,15 +16,24 @@ pub(crate) fn to_bytes(vector: &[f32]) -> Vec<u8> {
     vector.iter().flat_map(|&value| f16::from_f32(value).to_bits().to_le_bytes()).collect()
 }
 
+/// Deletes those of the vectors with these `ids` that nothing uses.
+pub(crate) fn delete_unused(database: &rusqlite::Transaction, ids: Vec<i64>) -> rusqlite::Result<()> {
+    let mut delete = database.prepare(
+        "DELETE FROM vectors WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM examples WHERE vector = ?1)
+         AND NOT EXISTS (SELECT 1 FROM passages WHERE vector = ?1)",
+    )?;
+    ids.into_iter().try_for_each(|id| delete.execute([id]).map(drop))
+}
+
 impl Store {
-    /// The distinct contents of `examples` that have no vector yet from the embedder with `fingerprint`.
-    pub fn unembedded<'a>(&self, fingerprint: &str, examples: &'a [Example]) -> Result<Vec<&'a str>> {
+    /// The distinct `texts` that have no vector yet from the embedder with `fingerprint`.
+    pub fn unembedded<'a>(&self, fingerprint: &str, texts: impl IntoIterator<Item = &'a str>) -> Result<Vec<&'a str>> {
         self.read(|database| {
             let mut lookup = database.prepare("SELECT 1 FROM vectors WHERE key = ?")?;
             let (mut seen, mut missing) = (HashSet::new(), Vec::new());
-            for Example { content, .. } in examples {
-                if seen.insert(content) && !lookup.exists([key(fingerprint, content)])? {
-                    missing.push(content.as_str());
+            for text in texts {
+                if seen.insert(text) && !lookup.exists([key(fingerprint, text)])? {
+                    missing.push(text);
                 }
             }
             Ok(missing)

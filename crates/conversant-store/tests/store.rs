@@ -18,7 +18,7 @@ fn source(name: &str, examples: u32) -> Source {
 /// Longer contents are nearer to `[1, 0]`.
 fn import(store: &Store, name: &str, contents: &[&str]) -> Option<Source> {
     let examples = examples(contents);
-    let texts = store.unembedded("print", &examples).unwrap();
+    let texts = store.unembedded("print", contents.iter().copied()).unwrap();
     let vectors: Vec<_> = texts.iter().map(|text| vec![text.len() as f32 / 64.0, 0.5]).collect();
     store.add_vectors("print", &texts, &vectors).unwrap();
     store.put_source(&source(name, contents.len() as u32), &examples).unwrap()
@@ -26,7 +26,7 @@ fn import(store: &Store, name: &str, contents: &[&str]) -> Option<Source> {
 
 fn contents(store: &Store) -> Vec<String> {
     let (_, index) = store.examples("topic", "print").unwrap();
-    index.nearest(&[1.0, 0.0], 99).iter().map(|found| found.example.content.clone()).collect()
+    index.nearest(&[1.0, 0.0], 99).iter().map(|found| found.item.content.clone()).collect()
 }
 
 #[test]
@@ -36,7 +36,7 @@ fn a_source_is_replaced_whole_and_its_texts_are_embedded_once() {
     import(&store, "second", &["a", "'); DROP TABLE sources; --"]);
     assert_eq!(import(&store, "first", &["日本"]), Some(source("first", 2)));
     assert_eq!(contents(&store), ["'); DROP TABLE sources; --", "日本", "a"]);
-    assert_eq!(store.unembedded("print", &examples(&["a", "bb", "日本", "bb"])).unwrap(), ["bb"]);
+    assert_eq!(store.unembedded("print", ["a", "bb", "日本", "bb"]).unwrap(), ["bb"]);
 
     assert_eq!(store.remove_source("second").unwrap(), Some(source("second", 2)));
     assert_eq!(store.remove_source("second").unwrap(), None);
@@ -55,7 +55,7 @@ fn an_import_that_fails_leaves_the_old_source() {
 fn vectors_of_one_embedder_are_not_given_to_another() {
     let store = Store::in_memory().unwrap();
     import(&store, "first", &["a"]);
-    assert_eq!(store.unembedded("other", &examples(&["a"])).unwrap(), ["a"]);
+    assert_eq!(store.unembedded("other", ["a"]).unwrap(), ["a"]);
     let (sources, index) = store.examples("topic", "other").unwrap();
     assert_eq!((sources.len(), index.nearest(&[1.0, 0.0], 1).len()), (1, 0));
 }
@@ -98,5 +98,5 @@ fn a_store_of_format_1_opens_whole() {
     rusqlite::Connection::open(&path).unwrap().execute_batch(include_str!("format-1.sql")).unwrap();
     let store = Store::open(&path).unwrap();
     assert_eq!((store.sources().unwrap(), contents(&store)), (vec![source("first", 2)], vec!["bb".into(), "a".into()]));
-    assert!(store.unembedded("print", &examples(&["a", "bb"])).unwrap().is_empty());
+    assert!(store.unembedded("print", ["a", "bb"]).unwrap().is_empty());
 }

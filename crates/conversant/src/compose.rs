@@ -5,6 +5,8 @@
 
 use std::cmp::Reverse;
 
+use crate::cite::MARK;
+use crate::documents::{Consulted, Evidence};
 use crate::prompt::capitalized;
 use crate::settings::Plan;
 use crate::{
@@ -46,8 +48,9 @@ pub(crate) fn compose(
     plan: &Plan,
     dialogue: &Dialogue,
     knowledge: &[Knowledge],
+    consulted: &Consulted,
 ) -> Result<(Prompt, Vec<Dropped>)> {
-    let draft = Draft::new(plan, dialogue, knowledge);
+    let draft = Draft::new(plan, dialogue, knowledge, consulted);
     let (max_tokens, earlier_turns) = (plan.reply.max_tokens, draft.turns.len() - 1);
     let fit_turns = |weakest| fit(backbone, max_tokens, earlier_turns, |oldest| draft.prompt(oldest, weakest));
     let (mut oldest, mut weakest) = (fit_turns(0)?, 0);
@@ -75,6 +78,9 @@ pub(crate) fn compose(
 struct Draft<'a> {
     dialogue: &'a Dialogue,
     instruction: String,
+    explains_notes: bool,
+    /// Present when the reply is to come from passages, which are then the only notes.
+    task: Option<String>,
     /// The indexes of the messages other than system prompts.
     turns: Vec<usize>,
     notes: Vec<PlacedNote<'a>>,
@@ -96,18 +102,34 @@ impl PlacedNote<'_> {
 }
 
 impl<'a> Draft<'a> {
-    fn new(plan: &Plan, dialogue: &'a Dialogue, knowledge: &'a [Knowledge]) -> Self {
+    fn new(plan: &Plan, dialogue: &'a Dialogue, knowledge: &'a [Knowledge], consulted: &Consulted) -> Self {
         let messages = &dialogue.messages;
         let (system, turns): (Vec<_>, Vec<_>) =
             (0..messages.len()).partition(|&index| messages[index].role == Role::System);
         let instructions = system.iter().map(|&index| &*messages[index].content).chain([&*plan.method.instruction]);
         let instruction = instructions.filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n\n");
 
+        let task = match (consulted, &plan.method.citing_instruction) {
+            (Consulted::Evidence(Evidence { answer: Some(answer), .. }), Some(task)) => {
+                Some(format!("The key words are: {answer}\n{task}"))
+            }
+            (Consulted::Evidence(_), task) => task.clone(),
+            _ => None,
+        };
         let notes = knowledge.iter().filter_map(|knowledge| {
+            if task.is_some() {
+                return Some(PlacedNote {
+                    knowledge,
+                    label: knowledge.source.as_ref()?.heading.clone(),
+                    place: None,
+                    rank: 0,
+                });
+            }
             let kind = plan.kinds.iter().find(|kind| kind.name == knowledge.kind)?;
             let place = match plan.method.injection {
                 _ if knowledge.origin == Origin::Classified && kind.silent.contains(&knowledge.text) => return None,
                 Injection::None => return None,
+                Injection::Fine if knowledge.source.is_some() => turns.last().copied(),
                 Injection::Fine => knowledge.message,
                 Injection::Coarse => None,
                 Injection::Late => turns.last().copied(),
@@ -121,7 +143,7 @@ impl<'a> Draft<'a> {
         });
         let mut notes: Vec<_> = notes.collect();
         // As in the paper, knowledge of the whole dialogue leads.
-        notes.sort_by_key(|note| note.knowledge.message.is_some() || note.knowledge.origin == Origin::Given);
+        notes.sort_by_key(|note| note.knowledge.message.is_some() || note.knowledge.origin >= Origin::Retrieved);
 
         let mut ranked: Vec<_> = notes.iter_mut().enumerate().collect();
         ranked.sort_by_key(|(position, PlacedNote { knowledge, .. })| {
@@ -129,7 +151,7 @@ impl<'a> Draft<'a> {
             (knowledge.origin, knowledge.confidence.map(f32::to_bits), recency, Reverse(*position))
         });
         ranked.into_iter().enumerate().for_each(|(rank, (_, note))| note.rank = rank);
-        Self { dialogue, instruction, turns, notes }
+        Self { dialogue, instruction, explains_notes: plan.method.injection == Injection::Late, task, turns, notes }
     }
 
     /// The prompt without so many of the `oldest` turns and of the `weakest` notes.
@@ -148,12 +170,30 @@ impl<'a> Draft<'a> {
         };
         let messages = self.turns[oldest..].iter().map(|&index| {
             let message = &self.dialogue.messages[index];
-            NotedMessage { role: message.role, notes: notes_at(Some(index)), content: message.content.clone() }
+            // Earlier marks would only teach the model to invent its own.
+            let is_marked = self.task.is_some() && message.role == Role::Assistant;
+            let content =
+                if is_marked { MARK.replace_all(&message.content, "").into_owned() } else { message.content.clone() };
+            let mut notes = notes_at(Some(index));
+            // With a real line of notes before it, a message that imitates one is only a message.
+            if self.explains_notes
+                && notes.is_empty()
+                && message.role == Role::User
+                && content.trim_start().starts_with('[')
+            {
+                notes.push(Note { label: "Notes".into(), text: "none".into() });
+            }
+            NotedMessage { role: message.role, notes, content }
         });
+        let (background, passages) =
+            if self.task.is_some() { (Vec::new(), notes_at(None)) } else { (notes_at(None), Vec::new()) };
+        let task = self.task.clone().filter(|_| !passages.is_empty()).unwrap_or_default();
         Prompt::Conversation(Conversation {
             instruction: self.instruction.clone(),
-            background: notes_at(None),
+            background,
             messages: messages.collect(),
+            passages,
+            task,
         })
     }
 }

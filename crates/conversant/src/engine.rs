@@ -1,4 +1,4 @@
-//! One turn: explore, compose, generate. The command line and the library both come through here.
+//! One turn: explore, compose, generate, check. The command line and the library both come through here.
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;
@@ -7,12 +7,15 @@ use std::time::Instant;
 use conversant_nn::{LanguageModel, Runtime};
 
 use crate::backbone::collect;
+use crate::cite::{self, Written};
 use crate::compose::compose;
+use crate::documents::Consulted;
 use crate::explore::Explorers;
+use crate::resources::Resources;
 use crate::settings::Plan;
 use crate::{
     Backbone, Call, Dialogue, Error, Exploration, Explorer, Knowledge, LocalBackbone, Request, Result, Role, Seconds,
-    Settings, Stage, Turn,
+    Settings, Stage, StopReason, StoredFile, Turn,
 };
 
 /// The models, examples and method that answer dialogues. Share one between tasks: their turns are batched.
@@ -57,16 +60,22 @@ impl Engine {
         settings: &Settings,
         backbone: impl FnOnce(&Plan, &Runtime) -> Result<Option<Arc<dyn Backbone>>>,
     ) -> Result<Self> {
-        let (plan, runtime) = (settings.plan()?, settings.runtime()?);
-        let explorers = Explorers::load(settings, &plan, &runtime)?;
-        Ok(Self { backbone: backbone(&plan, &runtime)?, plan, explorers })
+        let (plan, resources) = (settings.plan()?, Resources::open(settings)?);
+        let explorers = Explorers::load(&resources, &plan)?;
+        Ok(Self { backbone: backbone(&plan, &resources.runtime)?, plan, explorers })
+    }
+
+    /// Those of the files in [`Settings::docs`] that could not be read, each with the cause.
+    pub fn skipped_files(&self) -> &[StoredFile] {
+        self.explorers.consultant.as_ref().map_or(&[], |consultant| &consultant.skipped)
     }
 
     /// Finds the knowledge for the next reply, without writing one.
     pub async fn explore(&self, dialogue: &Dialogue) -> Result<Exploration> {
         let start = Instant::now();
-        let last = dialogue.messages.iter().rfind(|message| message.role != Role::System);
-        if last.is_none_or(|last| last.role != Role::User || last.content.trim().is_empty()) {
+        let mut turns = dialogue.messages.iter().filter(|message| message.role != Role::System);
+        let ends_with_user = turns.clone().next_back().is_some_and(|last| last.role == Role::User);
+        if !ends_with_user || turns.all(|message| message.content.trim().is_empty()) {
             return Err(Error::NothingToAnswer);
         }
         let mut exploration = self.explorers.explore(&self.plan, self.backbone.as_deref(), dialogue).await?;
@@ -83,24 +92,38 @@ impl Engine {
     pub async fn reply_streaming(&self, dialogue: &Dialogue, mut on_event: impl FnMut(Event)) -> Result<Turn> {
         let start = Instant::now();
         let backbone = self.backbone.as_deref().ok_or(Error::ExploresOnly)?;
-        let Exploration { knowledge, grounding, citations, mut dropped, mut calls, .. } =
-            self.explore(dialogue).await?;
-        let (prompt, left_out) = compose(backbone, &self.plan, dialogue, &knowledge)?;
-        dropped.extend(left_out);
+        let Exploration { knowledge, consulted, mut dropped, mut calls, .. } = self.explore(dialogue).await?;
         on_event(Event::Knowledge(&knowledge));
 
-        let stream = backbone.submit(vec![Request { prompt, decoding: self.plan.reply.clone() }]).remove(0);
+        let mut request = || -> Result<Request> {
+            let (prompt, left_out) = compose(backbone, &self.plan, dialogue, &knowledge, &consulted)?;
+            dropped.extend(left_out);
+            Ok(Request::new(prompt, self.plan.reply.clone()))
+        };
         let mut first_token = None;
-        let (reply, usage) = collect(stream, |text| {
+        let show = |text: &str| {
             first_token.get_or_insert_with(|| start.elapsed().as_secs_f64());
             on_event(Event::Text(text));
-        })
-        .await?;
-        let (finish, total) = (usage.finish, start.elapsed().as_secs_f64());
-        calls.push(Call { stage: Stage::Reply, kind: None, usage, output: reply.clone() });
+        };
+        let Written { reply, grounding, citations, quoted, ran_out, calls: reply_calls } = match &consulted {
+            Consulted::Nothing => converse(backbone, request()?, show).await?,
+            Consulted::Evidence(evidence) => cite::answer(backbone, request()?, evidence, show).await?,
+            Consulted::Overview(documents, openings) => cite::overview(*documents, openings, show),
+            Consulted::NotFound => cite::not_found(show),
+        };
+        calls.extend(reply_calls);
+        let (finish, total) =
+            (if ran_out { StopReason::Length } else { StopReason::Stop }, start.elapsed().as_secs_f64());
         let seconds = Seconds { total, first_token: first_token.or(Some(total)) };
-        Ok(Turn { reply, finish, knowledge, grounding, citations, dropped, seconds, calls })
+        Ok(Turn { reply, finish, knowledge, grounding, citations, quoted, dropped, seconds, calls })
     }
+}
+
+async fn converse(backbone: &dyn Backbone, request: Request, show: impl FnMut(&str)) -> Result<Written> {
+    let (reply, usage) = collect(backbone.submit(vec![request]).remove(0), show).await?;
+    let ran_out = usage.finish == StopReason::Length;
+    let calls = vec![Call { stage: Stage::Reply, kind: None, usage, output: reply.clone() }];
+    Ok(Written { reply, ran_out, calls, ..Written::default() })
 }
 
 fn local_backbone(settings: &Settings, runtime: &Runtime) -> Result<Arc<dyn Backbone>> {

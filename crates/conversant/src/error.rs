@@ -19,7 +19,7 @@ pub enum Error {
     Config { path: PathBuf, cause: String },
     #[error("cannot create the home folder {}: {cause}; choose one that you may write to", path.display())]
     Home { path: PathBuf, cause: std::io::Error },
-    #[error("there is no {what} named {name:?}; {}", choices(known))]
+    #[error("there is no {what} named {name:?}; {}{}", choices(known), if what.ends_with("kind") { ", or declare it under [[kinds]] in the config file" } else { "" })]
     Unknown { what: &'static str, name: String, known: Vec<String> },
     #[error("the {what} {name:?} is invalid: {rule}")]
     Invalid { what: &'static str, name: String, rule: String },
@@ -31,10 +31,20 @@ pub enum Error {
         "the source {name} was embedded with {stored}, which differs from {requested}; use that embedder, or import the source again"
     )]
     EmbedderMismatch { name: String, stored: String, requested: String },
-    #[error("there is nothing to answer; end the dialogue with a message from the user that is not blank")]
+    #[error(
+        "the collection was embedded with {stored}, which differs from {requested}; use that embedder or another collection"
+    )]
+    CollectionEmbedder { stored: String, requested: String },
+    #[error("cannot read {}: {cause}; check the path and that its disk is mounted, or take it out with `conversant docs remove`", path.display())]
+    Root { path: PathBuf, cause: String },
+    #[error("none of the documents could be read, such as {path}: {cause}")]
+    NothingRead { path: String, cause: String },
+    #[error("there are no documents; add some with `conversant docs add PATH` or name them with --docs")]
+    NoDocuments,
+    #[error("there is nothing to answer; a dialogue needs some text, and must end with a message from the user")]
     NothingToAnswer,
     #[error(
-        "the last message, with the system prompt, does not fit the context of {context} tokens; shorten it or raise the context"
+        "the last message, with the system prompt and the method's instruction, does not fit the context of {context} tokens; shorten it or raise the context"
     )]
     TooLong { context: usize },
     #[error("this engine was loaded only to explore; use `Engine::load` for replies")]

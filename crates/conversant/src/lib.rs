@@ -17,7 +17,9 @@
 //! and dropping one stops its work. Implement [`Backbone`] to put another model behind the same [`Engine`].
 
 mod backbone;
+mod cite;
 mod compose;
+mod documents;
 mod engine;
 mod error;
 mod explore;
@@ -25,14 +27,17 @@ mod kind;
 mod method;
 mod progress;
 mod prompt;
+mod resources;
 mod settings;
 mod sources;
 mod turn;
 
-pub use backbone::{Backbone, LocalBackbone, Piece, Request, Usage};
+pub use backbone::{Backbone, Enough, LocalBackbone, Piece, Request, Usage};
+pub use conversant_formats::documents::{ChildReader, Location};
 pub use conversant_formats::{Dataset, Dialogue, Example, Message, Role};
 pub use conversant_nn::{Decoding, Precision, StopReason};
-pub use conversant_store::Source;
+pub use conversant_store::{Source, StoredFile, StoredPassage};
+pub use documents::{Documents, Hit, Synced};
 pub use engine::{Engine, Event};
 pub use error::{Error, Result};
 pub use kind::{Kind, Scope};
@@ -41,4 +46,9 @@ pub use progress::{OnProgress, Progress, Unit};
 pub use prompt::{Conversation, FewShot, Note, NotedMessage, Prompt};
 pub use settings::Settings;
 pub use sources::{Imported, Sources};
-pub use turn::{Call, Citation, Dropped, Exploration, Grounding, Knowledge, Origin, Seconds, Stage, Turn};
+pub use turn::{Call, Citation, Dropped, Exploration, Grounding, Knowledge, Origin, Place, Seconds, Stage, Turn};
+
+/// A regular expression that ignores case and its own white space.
+fn pattern(source: &str) -> regex::Regex {
+    regex::RegexBuilder::new(source).case_insensitive(true).ignore_whitespace(true).build().expect("a valid pattern")
+}

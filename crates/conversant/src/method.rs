@@ -22,6 +22,9 @@ pub struct Method {
     /// Follows the dialogue's own system prompt.
     #[serde(default)]
     pub instruction: String,
+    /// With this, answers from documents are checked and cited, and it is what the model is told to do with the
+    /// passages. Without it, passages are only world knowledge.
+    pub citing_instruction: Option<String>,
     /// Of the reply; zero is greedy.
     #[serde(default = "hundredths::<90>")]
     pub temperature: f32,

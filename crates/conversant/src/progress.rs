@@ -22,6 +22,8 @@ pub enum Unit {
     Bytes,
     /// Being embedded.
     Examples,
+    /// Bytes of files being indexed.
+    Documents,
 }
 
 /// Called as tasks advance. The default ignores them.

@@ -33,6 +33,10 @@ pub struct Conversation {
     pub background: Vec<Note>,
     /// Of the user and the assistant, ending with the user's.
     pub messages: Vec<NotedMessage>,
+    /// Passages, each under its heading, to answer the last message from.
+    pub passages: Vec<Note>,
+    /// What to do with the passages; empty without them.
+    pub task: String,
 }
 
 /// A message with the knowledge that goes before it.

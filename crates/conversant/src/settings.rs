@@ -7,7 +7,7 @@ use std::sync::{Arc, LazyLock};
 use conversant_nn::{Checkpoint, Decoding, Download, Precision, Runtime};
 use serde::Deserialize;
 
-use crate::{Error, Kind, Method, OnProgress, Progress, Result, Unit};
+use crate::{ChildReader, Error, Kind, Method, OnProgress, Progress, Result, Unit};
 
 /// The engine's settings. An option left at `None` takes the method's or the model's own value.
 #[derive(Clone, Debug, Deserialize)]
@@ -17,6 +17,14 @@ pub struct Settings {
     pub model: String,
     /// The model that finds the nearest examples, named in the same way.
     pub embedder: String,
+    /// The cross-encoder that ranks passages.
+    pub reranker: String,
+    /// The Flan-T5 model that judges whether a passage answers a question.
+    pub verifier: String,
+    /// The name of the collection of documents.
+    pub collection: String,
+    /// Files and folders to answer from instead of the collection.
+    pub docs: Vec<PathBuf>,
     /// The name of the method.
     pub method: String,
     /// Kinds of knowledge to leave out.
@@ -46,6 +54,9 @@ pub struct Settings {
     /// The folder of the store. Without one, nothing is kept and only the starter examples are known.
     #[serde(skip)]
     pub home: Option<PathBuf>,
+    /// The program in which PDF and xlsx files are parsed. Without one, a hostile file can hang this process.
+    #[serde(skip)]
+    pub child_reader: Option<ChildReader>,
     /// Told about downloads and embedding.
     #[serde(skip)]
     pub on_progress: OnProgress,
@@ -56,6 +67,10 @@ impl Default for Settings {
         Self {
             model: "HuggingFaceTB/SmolLM2-1.7B-Instruct".into(),
             embedder: "sentence-transformers/all-MiniLM-L6-v2".into(),
+            reranker: "cross-encoder/ms-marco-MiniLM-L6-v2".into(),
+            verifier: "google/flan-t5-base".into(),
+            collection: crate::documents::DEFAULT_COLLECTION.into(),
+            docs: Vec::new(),
             method: "grounded".into(),
             without: Vec::new(),
             precision: Precision::default(),
@@ -70,6 +85,7 @@ impl Default for Settings {
             kinds: Vec::new(),
             methods: Vec::new(),
             home: None,
+            child_reader: None,
             on_progress: OnProgress::default(),
         }
     }

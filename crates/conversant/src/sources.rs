@@ -1,11 +1,12 @@
 //! The examples behind each kind of knowledge: those imported into the store, or else the starter set.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use conversant_formats::{Dataset, Example, ExampleSet, parse_table, read_table};
-use conversant_nn::Embedder;
-use conversant_store::{ExampleIndex, Source, Store};
+use conversant_store::{ExampleIndex, Source};
 
+use crate::resources::Resources;
 use crate::{Error, Progress, Result, Settings, Unit};
 
 /// Model-written and model-labelled.
@@ -17,13 +18,9 @@ const STARTER: [(&str, &str); 5] = [
     ("world", include_str!("../starter/world.tsv")),
 ];
 
-/// The most work that an interruption loses.
-const TEXTS_PER_COMMIT: usize = 256;
-
 /// The sources of examples in a home folder. An engine reads them when it loads.
 pub struct Sources {
-    store: Store,
-    settings: Settings,
+    pub(crate) resources: Arc<Resources>,
 }
 
 /// What an import did.
@@ -44,28 +41,18 @@ pub struct Imported {
 impl Sources {
     /// Opens the store in [`Settings::home`], which is created if need be.
     pub fn open(settings: &Settings) -> Result<Self> {
-        let store = match &settings.home {
-            Some(home) => {
-                let mut folder = std::fs::DirBuilder::new();
-                #[cfg(unix)]
-                std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
-                folder.recursive(true).create(home).map_err(|cause| Error::Home { path: home.clone(), cause })?;
-                Store::open(&home.join("store.sqlite"))?
-            }
-            None => Store::in_memory()?,
-        };
-        Ok(Self { store, settings: settings.clone() })
+        Ok(Self { resources: Resources::open(settings)? })
     }
 
     /// Every imported source, by name.
     pub fn list(&self) -> Result<Vec<Source>> {
-        Ok(self.store.sources()?)
+        Ok(self.resources.store.sources()?)
     }
 
     /// Imports `path` as the public data set called `name`, or as a table for the kind called `name`. The source is
     /// named after the data set, or `KIND:FILE`, and replaces one of that name. An interrupted import resumes.
     pub fn import(&self, name: &str, path: &Path) -> Result<Imported> {
-        let kinds = self.settings.all_kinds()?;
+        let kinds = self.resources.settings.all_kinds()?;
         let (name, kind, set) = match (Dataset::named(name), kinds.iter().find(|kind| kind.name == name.to_lowercase()))
         {
             (Some(dataset), _) => (dataset.name().to_owned(), dataset.kind(), dataset.read(path)?),
@@ -80,8 +67,8 @@ impl Sources {
             }
         };
         let ExampleSet { examples, files, split, skipped } = set;
-        let embedder = Embedder::load(&self.settings.checkpoint(&self.settings.embedder)?, &self.settings.runtime()?)?;
-        let embedded = self.embed(&embedder, &examples, &format!("embedding {name}"))?;
+        let embedder = self.resources.embedder()?;
+        let embedded = self.embed(&examples, &format!("embedding {name}"))?;
         let source = Source {
             name,
             kind: kind.to_owned(),
@@ -91,7 +78,7 @@ impl Sources {
             embedder: embedder.name().to_owned(),
             fingerprint: embedder.fingerprint().to_owned(),
         };
-        Ok(Imported { replaced: self.store.put_source(&source, &examples)?, source, skipped, embedded })
+        Ok(Imported { replaced: self.resources.store.put_source(&source, &examples)?, source, skipped, embedded })
     }
 
     /// Removes the source called `name`. A kind's name will do while only one table is imported for it.
@@ -101,12 +88,13 @@ impl Sources {
         let tables: Vec<_> =
             known().filter(|known| known.split_once(':').is_some_and(|(kind, _)| kind == name)).collect();
         let full_name = if let [only] = tables[..] { only } else { name };
-        self.store.remove_source(full_name)?.ok_or_else(|| Error::unknown("source", name, known()))
+        self.resources.store.remove_source(full_name)?.ok_or_else(|| Error::unknown("source", name, known()))
     }
 
-    /// The examples of `kind`, ready to search with `embedder`.
-    pub(crate) fn index(&self, kind: &str, embedder: &Embedder) -> Result<ExampleIndex> {
-        let (sources, index) = self.store.examples(kind, embedder.fingerprint())?;
+    /// The examples of `kind`, ready to search.
+    pub(crate) fn index(&self, kind: &str) -> Result<ExampleIndex> {
+        let embedder = self.resources.embedder()?;
+        let (sources, index) = self.resources.store.examples(kind, embedder.fingerprint())?;
         if let Some(source) = sources.iter().find(|source| source.fingerprint != embedder.fingerprint()) {
             let (name, stored, requested) = (source.name.clone(), source.embedder.clone(), embedder.name().to_owned());
             return Err(Error::EmbedderMismatch { name, stored, requested });
@@ -117,20 +105,15 @@ impl Sources {
         let (_, table) =
             STARTER.iter().find(|(name, _)| *name == kind).ok_or(Error::NoExamples { kind: kind.to_owned() })?;
         let examples = parse_table(kind, table.as_bytes())?.examples;
-        self.embed(embedder, &examples, &format!("embedding the starter examples of {kind}"))?;
-        Ok(self.store.index_of(embedder.fingerprint(), examples)?)
+        self.embed(&examples, &format!("embedding the starter examples of {kind}"))?;
+        Ok(self.resources.store.index_of(embedder.fingerprint(), examples)?)
     }
 
-    /// Gives every example a vector in the store, and returns how many lacked one.
-    fn embed(&self, embedder: &Embedder, examples: &[Example], task: &str) -> Result<usize> {
-        let missing = self.store.unembedded(embedder.fingerprint(), examples)?;
-        let (mut done, total) = (0, missing.len() as u64);
-        for texts in missing.chunks(TEXTS_PER_COMMIT) {
-            self.store.add_vectors(embedder.fingerprint(), texts, &embedder.embed(texts)?)?;
-            done += texts.len() as u64;
-            self.settings.on_progress.report(Progress { task, unit: Unit::Examples, done, total });
-        }
-        Ok(missing.len())
+    fn embed(&self, examples: &[Example], task: &str) -> Result<usize> {
+        let report = |done, total| {
+            self.resources.settings.on_progress.report(Progress { task, unit: Unit::Examples, done, total })
+        };
+        self.resources.embed(examples.iter().map(|example| example.content.as_str()), report)
     }
 }
 

@@ -2,9 +2,11 @@
 
 use std::fmt;
 
+use conversant_store::{StoredPassage, label};
 use serde::Serialize;
 
-use crate::{Role, StopReason, Usage};
+use crate::documents::Consulted;
+use crate::{Location, Role, StopReason, Usage};
 
 /// A reply and how it came about.
 #[derive(Clone, Debug, Serialize)]
@@ -20,6 +22,8 @@ pub struct Turn {
     pub grounding: Grounding,
     /// The passages that the reply cites.
     pub citations: Vec<Citation>,
+    /// Whether the reply is the documents' own words and not the model's.
+    pub quoted: bool,
     /// What was left out to fit the context.
     pub dropped: Vec<Dropped>,
     /// How long it took.
@@ -41,6 +45,8 @@ pub struct Exploration {
     pub seconds: Seconds,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<Call>,
+    #[serde(skip)]
+    pub(crate) consulted: Consulted,
 }
 
 /// One thing found out about a dialogue.
@@ -60,6 +66,9 @@ pub struct Knowledge {
     pub origin: Origin,
     /// The share of the vote, when it was classified.
     pub confidence: Option<f32>,
+    /// Where it stands, when it was retrieved.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<Place>,
 }
 
 /// How knowledge was found, from the least trusted to the most.
@@ -73,6 +82,8 @@ pub enum Origin {
     Classified,
     /// The speaker's own words.
     Quoted,
+    /// A passage of the user's documents.
+    Retrieved,
     /// From the dialogue's `knowledge` field.
     Given,
 }
@@ -82,15 +93,50 @@ pub enum Origin {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Grounding {
-    /// No documents were consulted.
+    /// Small talk, no documents, or a method that does not cite.
     #[default]
     None,
+    /// Each sentence has a citation.
+    Cited,
+    /// The documents do not answer the question.
+    NotFound,
 }
 
-/// A cited passage. The engine reads no documents, so it makes none.
+/// Where a passage stands.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Place {
+    /// Its file.
+    pub path: String,
+    /// Its lines, page or row.
+    #[serde(flatten)]
+    pub location: Location,
+    /// The document's title and the headings above it.
+    pub heading: String,
+}
+
+impl Place {
+    pub(crate) fn of(passage: &StoredPassage) -> Self {
+        Self {
+            path: passage.path.clone(),
+            location: passage.location,
+            heading: label(&passage.title, &passage.heading),
+        }
+    }
+}
+
+/// A passage that a reply cites.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
-pub struct Citation {}
+pub struct Citation {
+    /// As in the reply's marks, from one.
+    pub number: usize,
+    /// Where it stands.
+    #[serde(flatten)]
+    pub place: Place,
+    /// The part of it that the reply rests on.
+    pub quote: String,
+}
 
 /// Something left out of a prompt to fit the context.
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -10,7 +10,7 @@ use conversant::{Engine, Message, Role, Settings};
 use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
 
-use crate::answer::show_turn;
+use crate::answer::{announced, show_turn};
 use crate::arguments::Chat;
 use crate::show::{self, Format};
 use transcript::Transcript;
@@ -27,7 +27,7 @@ const RECAP: usize = 4;
 pub async fn run(settings: Settings, format: Format, Chat { system, save, resume }: Chat) -> Result<()> {
     let mut transcript = resume.map_or_else(|| Ok(Transcript::new(system)), Transcript::resume)?;
     save.map(|path| transcript.choose_file(&path)).transpose()?;
-    let (model, engine) = (settings.model.clone(), Engine::load(settings)?);
+    let (model, engine) = (settings.model.clone(), announced(Engine::load(settings)?));
     let (mut editor, is_interactive) = (DefaultEditor::new()?, std::io::stdin().is_terminal());
     if is_interactive {
         show::aside(format!("Talking to {model}. /help lists the commands, and Ctrl-D leaves."));
@@ -35,6 +35,10 @@ pub async fn run(settings: Settings, format: Format, Chat { system, save, resume
         for message in &messages[messages.len().saturating_sub(RECAP)..] {
             show::aside(format!("{}{}", if message.role == Role::User { "> " } else { "" }, message.content));
         }
+    }
+
+    for message in transcript.dialogue.messages.iter().filter(|message| message.role == Role::User) {
+        editor.add_history_entry(&message.content)?;
     }
 
     let mut failures = 0;
@@ -90,6 +94,7 @@ fn command(transcript: &mut Transcript, name: &str, argument: &str) -> Result<()
         }
         ("save", "") => bail!("name the file, as in /save chat.json"),
         ("save", file) => {
+            let file = file.trim_matches(['"', '\'']);
             let in_home = file.strip_prefix("~/").and_then(|rest| Some(dirs::home_dir()?.join(rest)));
             transcript.choose_file(in_home.as_deref().unwrap_or(Path::new(file)))?;
             transcript.save()?;

@@ -31,6 +31,18 @@ fn a_conversation_is_saved_and_resumed() {
 }
 
 #[test]
+fn resuming_keeps_the_fields_of_other_programs() {
+    let home = Home::new();
+    home.write(
+        "talk.json",
+        "{\"id\": 7,\n \"messages\": [{\"role\": \"system\", \"content\": \"Hi\", \"name\": \"x\"}]}",
+    );
+    home.run("chat --method plain --resume talk.json", "Hello\n").ok();
+    let saved: Value = serde_json::from_str(&home.read("talk.json")).unwrap();
+    assert!(saved["id"] == 7 && saved["messages"][0]["name"] == "x" && saved_roles(&home).len() == 3, "{saved}");
+}
+
+#[test]
 fn saving_never_overwrites_another_file() {
     let home = Home::new();
     let two = "{\"dialogue\": [\"a\"]}\n{\"dialogue\": [\"b\"]}\n";

@@ -2,5 +2,6 @@
 
 mod batch;
 mod chat;
+mod docs;
 mod sources;
 mod support;

@@ -15,7 +15,7 @@ pub(super) const SPEC: Spec = Spec {
     name: "dailydialog",
     kind: "topic",
     credit: "DailyDialog, by Li et al. (2017)",
-    licence: "CC BY-NC-SA 4.0",
+    licence: "CC BY-NC-SA 4.0, non-commercial use only",
     downloads: &["https://parl.ai/downloads/dailydialog/dailydialog.tar.gz"],
     expected: "ijcnlp_dailydialog.zip, dialogues_train.txt or ParlAI's train.json",
     rank,

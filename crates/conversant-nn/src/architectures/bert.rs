@@ -28,6 +28,8 @@ pub(crate) struct Encoder {
     pub stack: Stack,
     pub context: usize,
     pub fingerprint: Sha256,
+    /// A cross-encoder's pooler, and its classifier with one output.
+    pub head: Option<[Linear; 2]>,
 }
 
 pub(crate) fn load(checkpoint: &Checkpoint, precision: Precision) -> Result<Encoder> {
@@ -70,7 +72,8 @@ pub(crate) fn load(checkpoint: &Checkpoint, precision: Precision) -> Result<Enco
         embedding: Embedding {
             tokens: table("word", config.vocab_size.get())?,
             positions: Some(table("position", context)?),
-            segment: Some(table("token_type", config.type_vocab_size.get())?.row(0)),
+            segments: Some(table("token_type", config.type_vocab_size.get())?),
+            separator: None,
         },
         rotary: None,
         blocks: (0..config.num_hidden_layers.get()).map(block).collect::<Result<_>>()?,
@@ -78,5 +81,9 @@ pub(crate) fn load(checkpoint: &Checkpoint, precision: Precision) -> Result<Enco
         norm_order: NormOrder::After,
         precision,
     };
-    Ok(Encoder { stack, context, fingerprint: load.weights.fingerprint()? })
+    let is_cross_encoder = load.weights.matrix("classifier.weight", 1, width).is_ok();
+    let head = is_cross_encoder.then(|| -> Result<_> {
+        Ok([load.linear("", &[("pooler.dense", width)], width)?, load.linear("", &[("classifier", 1)], width)?])
+    });
+    Ok(Encoder { stack, context, fingerprint: load.weights.fingerprint()?, head: head.transpose()? })
 }

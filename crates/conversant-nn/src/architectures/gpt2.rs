@@ -62,7 +62,8 @@ pub(super) fn load(checkpoint: &Checkpoint, precision: Precision) -> Result<Netw
         embedding: Embedding {
             tokens: load.weights.matrix("wte.weight", vocabulary, width)?,
             positions: Some(load.weights.matrix("wpe.weight", context, width)?),
-            segment: None,
+            segments: None,
+            separator: None,
         },
         rotary: None,
         blocks: (0..config.n_layer.get()).map(block).collect::<Result<_>>()?,

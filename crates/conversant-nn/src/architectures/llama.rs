@@ -129,7 +129,7 @@ pub(super) fn load(checkpoint: &Checkpoint, precision: Precision) -> Result<Netw
     };
     let tokens = load.weights.matrix("embed_tokens.weight", vocabulary, width)?;
     let decoder = Stack {
-        embedding: Embedding { tokens, positions: None, segment: None },
+        embedding: Embedding::of_tokens(tokens),
         rotary: Some(rotary),
         blocks: (0..config.num_hidden_layers.get()).map(block).collect::<Result<_>>()?,
         norm,

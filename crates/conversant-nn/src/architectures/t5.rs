@@ -102,7 +102,7 @@ fn stack(config: &Config, load: &Loader, side: Side) -> Result<Stack> {
     };
     let tokens = load.weights.matrix("shared.weight", config.vocab_size.get(), width)?;
     Ok(Stack {
-        embedding: Embedding { tokens, positions: None, segment: None },
+        embedding: Embedding::of_tokens(tokens),
         rotary: None,
         blocks: (0..layers.get()).map(block).collect::<Result<_>>()?,
         norm: load.rms_norm(&format!("{name}.final_layer_norm"), width)?,

@@ -51,7 +51,12 @@ impl Repository {
         match opened.find("config.json")?.as_deref().and_then(|path| path.parent()?.file_name()?.to_str()) {
             Some(commit) => opened.revision = commit.to_owned(),
             None if offline => return Err(ModelError::Offline { model: opened.name }),
-            None => return Err(download_failed(name, &HFError::Other("the hub has no config.json for it".into()))),
+            None => {
+                return Err(download_failed(
+                    name,
+                    &HFError::Other("the hub has no config.json for it at that revision".into()),
+                ));
+            }
         }
         Ok(opened)
     }

@@ -72,6 +72,11 @@ impl Batcher {
         Ok(id)
     }
 
+    /// Makes the next token of a running request its last.
+    pub fn end_soon(&mut self, id: RequestId) {
+        self.running.iter_mut().filter(|running| running.id == id).for_each(|running| running.job.end_soon());
+    }
+
     /// Stops work on a request. What it has read stays cached.
     pub fn cancel(&mut self, id: RequestId) {
         self.waiting.retain(|waiting| waiting.id != id);

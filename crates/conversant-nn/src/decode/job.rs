@@ -51,6 +51,10 @@ impl Job {
         }
     }
 
+    pub fn end_soon(&mut self) {
+        self.decoding.max_tokens = 0;
+    }
+
     /// Takes a row of logits for each sequence. The last output is [`Output::Finished`] when the job is over.
     pub fn advance(&mut self, model: &LanguageModel, logits: &mut [Vec<f32>]) -> Result<Vec<Output>> {
         let generated = self.sequences[0].reply().len();

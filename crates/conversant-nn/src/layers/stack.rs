@@ -45,8 +45,10 @@ pub struct Step<'a> {
 pub(crate) struct Embedding {
     pub tokens: Matrix,
     pub positions: Option<Matrix>,
-    /// BERT's embedding of the first segment.
-    pub segment: Option<Vec<f32>>,
+    /// BERT's embeddings of the first and second text of a pair.
+    pub segments: Option<Matrix>,
+    /// The token that ends the first text, where sequences are pairs.
+    pub separator: Option<u32>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -109,6 +111,13 @@ impl Stack {
         self.forward(sequences, &mut [], None)
     }
 
+    /// As [`Self::encode`], for the first row of each sequence only.
+    pub fn encode_first_tokens(&self, sequences: &[&[u32]]) -> Result<Tensor> {
+        let firsts =
+            sequences.iter().scan(0, |start, tokens| Some(std::mem::replace(start, *start + tokens.len() as u32)));
+        self.forward(sequences, &mut [], Some(&Tensor::from_iter(firsts, &Device::Cpu)?))
+    }
+
     /// Returns a row for each prediction asked for.
     pub fn decode(&self, steps: &mut [Step]) -> Result<Tensor> {
         let (mut wanted, mut end) = (Vec::new(), 0);
@@ -130,7 +139,7 @@ impl Stack {
         let angles: Vec<_> =
             self.rotary.iter().flat_map(|rotary| positions.iter().map(|&at| rotary.angles(at))).collect();
 
-        let mut hidden = self.embedding.forward(&sequences.concat(), &positions)?;
+        let mut hidden = self.embedding.forward(sequences, &positions)?;
         if self.norm_order == NormOrder::After {
             hidden = self.norm.forward(&hidden)?;
         }
@@ -179,15 +188,23 @@ pub(crate) fn in_passes<T: Send>(
 }
 
 impl Embedding {
-    fn forward(&self, tokens: &[u32], positions: &[usize]) -> Result<Tensor> {
+    pub fn of_tokens(tokens: Matrix) -> Self {
+        Self { tokens, positions: None, segments: None, separator: None }
+    }
+
+    fn forward(&self, sequences: &[&[u32]], positions: &[usize]) -> Result<Tensor> {
         if self.positions.as_ref().is_some_and(|table| positions.iter().any(|&at| at >= table.shape().0)) {
             return Err(ModelError::BadRequest("the sequence is longer than the model's table of positions"));
         }
-        let width = self.tokens.shape().1;
+        let segments = sequences.iter().flat_map(|tokens| {
+            let first_len = tokens.iter().position(|&token| Some(token) == self.separator).unwrap_or(tokens.len());
+            (0..tokens.len()).map(move |at| usize::from(at > first_len))
+        });
+        let (tokens, segments, width) = (sequences.concat(), segments.collect::<Vec<_>>(), self.tokens.shape().1);
         let rows = fill_rows(tokens.len(), width, |row, out| {
             self.tokens.read_row(tokens[row] as usize, out);
-            if let Some(segment) = &self.segment {
-                rowwise::add(out, segment);
+            if let Some(table) = &self.segments {
+                rowwise::add(out, &table.row(segments[row].min(table.shape().0 - 1)));
             }
             if let Some(table) = &self.positions {
                 rowwise::add(out, &table.row(positions[row]));

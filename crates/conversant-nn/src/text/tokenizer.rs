@@ -89,6 +89,11 @@ impl Tokenizer {
         Ok(Encoded { text: text.replace(BREAK, ""), tokens })
     }
 
+    pub(crate) fn has_token(&self, word: &str) -> bool {
+        // SentencePiece marks the start of a word.
+        [word, &format!("▁{word}")].into_iter().any(|token| self.inner.token_to_id(token).is_some())
+    }
+
     /// The text of `tokens`, without the special ones.
     pub fn decode(&self, tokens: &[u32]) -> Result<String> {
         self.inner.decode(tokens, true).map_err(failed)

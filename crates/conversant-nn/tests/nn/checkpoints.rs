@@ -23,7 +23,7 @@ fn a_config_that_cannot_be_honoured_is_named() {
         ("\"qwen2\"", "\"bert\"", "is a bert model, which cannot write replies"),
         ("\"default\"", "\"yarn\"", "yarn scaling"),
         ("\"silu\"", "\"mish\"", "mish"),
-        ("\"hidden_size\": 48", "\"hidden_size\": 64", "[302, 48], not [302, 64]"),
+        ("\"hidden_size\": 48", "\"hidden_size\": 64", "is [48], not [64]"),
         ("\"num_attention_heads\": 4", "\"num_attention_heads\": 0", "nonzero"),
         ("\"use_cache\"", "\"quantization_config\"", "already quantised"),
     ] {

@@ -1,4 +1,4 @@
-use conversant_nn::{Checkpoint, Decoding, Embedder, Precision};
+use conversant_nn::{Checkpoint, Decoding, Embedder, Precision, Reranker};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -106,6 +106,24 @@ fn minilm_matches_sentence_transformers_in_f32_and_points_the_same_way_in_int8()
         let cosine: f32 = got.iter().zip(want).map(|(got, want)| got * want).sum();
         assert!(cosine >= 0.998, "{cosine} for {text:?}");
         assert_eq!(*got, fast.embed(&[text]).unwrap()[0], "batched and single differ for {text:?}");
+    }
+}
+
+#[test]
+fn the_reranker_matches_sentence_transformers_and_keeps_to_its_budget() {
+    #[derive(Deserialize)]
+    struct Record {
+        model: String,
+        query: String,
+        passages: Vec<String>,
+        scores: Vec<f32>,
+    }
+    let Record { model, query, passages, scores } = read("reranker");
+    for (precision, tolerance) in [(Precision::F32, 1e-3), (Precision::Int8, 0.3)] {
+        let reranker = Reranker::load(&Checkpoint::locate(&model, None).unwrap(), &runtime(precision)).unwrap();
+        let got = reranker.score(&query, &passages, usize::MAX).unwrap();
+        assert!(largest_difference(&got, &scores) < tolerance, "{got:?} for {scores:?}");
+        assert_eq!([1, 300].map(|budget| reranker.score(&query, &passages, budget).unwrap().len()), [1, 2]);
     }
 }
 

@@ -64,15 +64,15 @@ impl Backbone for LocalBackbone {
 
     fn submit(&self, requests: Vec<Request>) -> Vec<BoxStream<'static, Result<Piece>>> {
         let (mut jobs, mut streams) = (Vec::new(), Vec::new());
-        for Request { prompt, mut decoding } in requests {
-            if !self.model.tokenizer().has_chat_template() {
+        for Request { prompt, mut decoding, enough } in requests {
+            if !self.model.tokenizer().has_chat_template() && !self.model.has_encoder() {
                 decoding.stop.extend(render::TEXT_STOPS.map(String::from));
             }
             let (pieces, stream) = futures::channel::mpsc::unbounded();
             streams.push(
                 match self.encode(&prompt).and_then(|encoded| encoded.ok_or(Error::TooLong { context: self.context })) {
                     Ok(prompt) => {
-                        jobs.push(Job { prompt, decoding, pieces });
+                        jobs.push(Job { prompt, decoding, enough, pieces });
                         stream.boxed()
                     }
                     Err(error) => futures::stream::iter([Err(error)]).boxed(),

@@ -4,6 +4,9 @@ mod local;
 mod render;
 mod scheduler;
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use futures::StreamExt;
 use futures::stream::BoxStream;
 
@@ -31,6 +34,29 @@ pub struct Request {
     pub prompt: Prompt,
     /// How.
     pub decoding: Decoding,
+    /// Lets the caller end the text early and still get its [`Usage`]. A backbone may ignore it.
+    pub enough: Enough,
+}
+
+impl Request {
+    pub(crate) fn new(prompt: Prompt, decoding: Decoding) -> Self {
+        Self { prompt, decoding, enough: Enough::default() }
+    }
+}
+
+/// A signal from the reader of a stream. Clones share it.
+#[derive(Clone, Debug, Default)]
+pub struct Enough(Arc<AtomicBool>);
+
+impl Enough {
+    pub(crate) fn say(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether the reader has no use for more text.
+    pub fn is_said(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
 }
 
 /// An item of a backbone's stream: any number of texts, then the end.

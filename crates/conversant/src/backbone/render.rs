@@ -3,11 +3,15 @@
 
 use crate::{Conversation, FewShot, Note, Prompt, Role};
 
-/// What ends a reply in running text, where nothing else keeps the model from speaking for both sides.
+/// What ends the reply of a model that only continues text, and would go on to speak for both sides.
 pub(super) const TEXT_STOPS: [&str; 3] = ["\n", "User:", "System:"];
 
 fn joined(notes: &[Note]) -> String {
     notes.iter().map(|Note { label, text }| format!("{label}: {text}")).collect::<Vec<_>>().join(" | ")
+}
+
+fn reading(passages: &[Note], task: &str) -> String {
+    passages.iter().map(|Note { label, text }| format!("{label}:\n{text}\n\n")).collect::<String>() + task
 }
 
 pub(super) fn as_text(prompt: &Prompt, separator: &str) -> String {
@@ -18,13 +22,14 @@ pub(super) fn as_text(prompt: &Prompt, separator: &str) -> String {
             lines.extend(examples.iter().map(|example| format!("{} {label}: {}", example.content, example.knowledge)));
             lines.push(format!("{query} {label}:"));
         }
-        Prompt::Conversation(Conversation { instruction, background, messages }) => {
+        Prompt::Conversation(Conversation { instruction, background, messages, passages, task }) => {
             lines.extend([instruction.clone(), joined(background)]);
             lines.extend(messages.iter().map(|message| {
                 let speaker = if message.role == Role::User { "User" } else { "System" };
                 let divider = if message.notes.is_empty() { "" } else { " | " };
                 format!("{speaker}: {}{divider}{}", joined(&message.notes), message.content)
             }));
+            lines.insert(lines.len() - 1, reading(passages, task).replace('\n', separator));
             lines.push("System:".into());
         }
     }
@@ -45,13 +50,16 @@ pub(super) fn as_messages(prompt: &Prompt) -> Vec<(Role, String)> {
             }
             messages.push((Role::User, format!("{query} {label}:")));
         }
-        Prompt::Conversation(Conversation { instruction, background, messages: turns }) => {
+        Prompt::Conversation(Conversation { instruction, background, messages: turns, passages, task }) => {
             let system = [instruction.clone(), joined(background)].into_iter().filter(|text| !text.is_empty());
             messages.extend(system.map(|text| (Role::System, text)));
             messages.extend(turns.iter().map(|turn| match &turn.notes[..] {
                 [] => (turn.role, turn.content.clone()),
                 notes => (turn.role, format!("[{}]\n{}", joined(notes), turn.content)),
             }));
+            if let Some((_, question)) = messages.last_mut().filter(|_| !passages.is_empty()) {
+                question.insert_str(0, &(reading(passages, task) + "\n"));
+            }
         }
     }
     merge_neighbours(messages)
@@ -92,8 +100,13 @@ mod tests {
             (Role::User, vec![note("A"), note("B")], "Two"),
         ];
         let messages = turns.map(|(role, notes, content)| NotedMessage { role, notes, content: content.into() }).into();
-        let prompt =
-            Prompt::Conversation(Conversation { instruction: "Do.".into(), background: vec![note("C")], messages });
+        let prompt = Prompt::Conversation(Conversation {
+            instruction: "Do.".into(),
+            background: vec![note("C")],
+            messages,
+            passages: Vec::new(),
+            task: String::new(),
+        });
         let user = "One\n\n[A: x | B: x]\nTwo";
         let want = [(Role::System, "Do.\n\nC: x"), (Role::Assistant, "Hi"), (Role::User, user)];
         assert_eq!(as_messages(&prompt), want.map(|(role, text)| (role, text.to_owned())));

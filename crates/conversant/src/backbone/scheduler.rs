@@ -6,12 +6,13 @@ use std::sync::mpsc::Receiver;
 use conversant_nn::{Batcher, Decoding, Encoded, Output};
 use futures::channel::mpsc::UnboundedSender;
 
-use super::{Piece, Usage};
+use super::{Enough, Piece, Usage};
 use crate::Result;
 
 pub(super) struct Job {
     pub prompt: Encoded,
     pub decoding: Decoding,
+    pub enough: Enough,
     pub pieces: UnboundedSender<Result<Piece>>,
 }
 
@@ -35,6 +36,7 @@ pub(super) fn run(mut batcher: Batcher, queue: &Receiver<Vec<Job>>) {
             }
         }
         active.extract_if(|_, job| job.pieces.is_closed()).for_each(|(id, _)| batcher.cancel(id));
+        active.iter().filter(|(_, job)| job.enough.is_said()).for_each(|(id, _)| batcher.end_soon(*id));
 
         for (id, output) in batcher.step() {
             let job = &active[&id];

@@ -21,7 +21,7 @@ pub(super) async fn all(
         let (prompt, dropped) = fitted_prompt(backbone, query, nearest)?;
         answers.push(Answer { dropped, ..Answer::default() });
         if let Some(prompt) = prompt {
-            requests.push(Request { prompt, decoding: Decoding { seed, ..query.kind.decoding() } });
+            requests.push(Request::new(prompt, Decoding { seed, ..query.kind.decoding() }));
             asked.push(index);
         }
     }

@@ -13,13 +13,14 @@ use std::hash::{BuildHasher, RandomState};
 use std::num::NonZeroUsize;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use conversant_nn::Runtime;
 use lru::LruCache;
 
+use crate::documents::{Consultant, Consulted, Evidence};
+use crate::resources::Resources;
 use crate::settings::Plan;
 use crate::{
-    Backbone, Call, Dialogue, Dropped, Error, Exploration, Explorer, Injection, Kind, Knowledge, Origin, Result,
-    Settings,
+    Backbone, Call, Dialogue, Dropped, Error, Exploration, Explorer, Grounding, Injection, Kind, Knowledge, Origin,
+    Place, Result,
 };
 use neighbours::Neighbours;
 use query::Query;
@@ -29,6 +30,8 @@ const REMEMBERED_ANSWERS: NonZeroUsize = NonZeroUsize::new(16_384).unwrap();
 pub(crate) struct Explorers {
     /// Absent when the method needs no examples.
     neighbours: Option<Arc<Neighbours>>,
+    /// Absent when there are no documents, or the method has no use for them.
+    pub consultant: Option<Arc<Consultant>>,
     /// By a hash of the query, so that a long message is not kept.
     answers: Mutex<LruCache<u64, Answer>>,
     hasher: RandomState,
@@ -44,12 +47,17 @@ struct Answer {
 }
 
 impl Explorers {
-    pub fn load(settings: &Settings, plan: &Plan, runtime: &Runtime) -> Result<Self> {
+    pub fn load(resources: &Arc<Resources>, plan: &Plan) -> Result<Self> {
+        let takes_world =
+            plan.method.injection != Injection::None && plan.kinds.iter().any(|kind| kind.name == Kind::WORLD);
+        let consultant =
+            if takes_world { Consultant::load(resources, plan.method.citing_instruction.is_some())? } else { None };
         let kinds = plan.kinds.iter().filter(|kind| plan.method.explorer_for(&kind.name).needs_examples());
+        let kinds = kinds.filter(|kind| consultant.is_none() || kind.name != Kind::WORLD);
         let kinds: Vec<_> = kinds.map(|kind| kind.name.as_str()).collect();
-        let neighbours = (!kinds.is_empty()).then(|| Neighbours::load(settings, runtime, &kinds)).transpose()?;
+        let neighbours = (!kinds.is_empty()).then(|| Neighbours::load(resources, &kinds)).transpose()?;
         let answers = Mutex::new(LruCache::new(REMEMBERED_ANSWERS));
-        Ok(Self { neighbours: neighbours.map(Arc::new), answers, hasher: RandomState::new() })
+        Ok(Self { neighbours: neighbours.map(Arc::new), consultant, answers, hasher: RandomState::new() })
     }
 
     pub async fn explore(
@@ -64,6 +72,11 @@ impl Explorers {
             match (given, plan.method.explorer_for(&kind.name)) {
                 (Some(text), _) if kind.name == Kind::WORLD && plan.method.injection != Injection::None => {
                     found.knowledge.extend(given::pieces(text).map(|piece| Knowledge::new(kind, piece, Origin::Given)));
+                }
+                _ if kind.name == Kind::WORLD
+                    && let Some(consultant) = &self.consultant =>
+                {
+                    found.add_from_documents(kind, consultant.consult(dialogue).await?, plan);
                 }
                 (_, Explorer::Quote) => found.knowledge.extend(quote::about_the_user(kind, dialogue)),
                 (_, Explorer::None) => {}
@@ -132,8 +145,35 @@ impl Explorers {
     }
 }
 
+impl Exploration {
+    fn add_from_documents(&mut self, kind: &Kind, consulted: Consulted, plan: &Plan) {
+        if let Consulted::Evidence(Evidence { passages, .. }) | Consulted::Overview(_, passages) = &consulted {
+            self.knowledge.extend(passages.iter().map(|passage| Knowledge {
+                source: Some(Place::of(passage)),
+                ..Knowledge::new(kind, &passage.text, Origin::Retrieved)
+            }));
+        }
+        if plan.method.citing_instruction.is_some() {
+            self.grounding = match consulted {
+                Consulted::Nothing => Grounding::None,
+                Consulted::NotFound => Grounding::NotFound,
+                Consulted::Evidence(..) | Consulted::Overview(..) => Grounding::Cited,
+            };
+            self.consulted = consulted;
+        }
+    }
+}
+
 impl Knowledge {
     fn new(kind: &Kind, text: &str, origin: Origin) -> Self {
-        Self { kind: kind.name.clone(), text: text.to_owned(), message: None, speaker: None, origin, confidence: None }
+        Self {
+            kind: kind.name.clone(),
+            text: text.to_owned(),
+            message: None,
+            speaker: None,
+            origin,
+            confidence: None,
+            source: None,
+        }
     }
 }

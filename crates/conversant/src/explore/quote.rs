@@ -3,17 +3,13 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use regex::{Regex, RegexBuilder};
+use regex::Regex;
 
-use crate::{Dialogue, Kind, Knowledge, Origin, Role};
+use crate::{Dialogue, Kind, Knowledge, Origin, Role, pattern};
 
 const MOST_QUOTES: usize = 8;
 /// A longer sentence is more likely pasted than said.
 const MOST_BYTES: usize = 400;
-
-fn pattern(source: &str) -> Regex {
-    RegexBuilder::new(source).case_insensitive(true).ignore_whitespace(true).build().expect("a valid pattern")
-}
 
 /// Code, and other people's words.
 static NOT_SAID: LazyLock<Regex> =
@@ -25,12 +21,12 @@ static STATEMENT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&format!(
         r"(?: ^ | [,;(—–-]\s* | (?: ^|\s ) (?: and|but|so|because|since|as|hi|hello|hey|well|yes|no|oh|actually|now ) \s+ )
         (?<claim>
-            i (?: \s*['’]?\s*m | \s+am ) \s+ {ADVERBS} (?:not\s+)? (?:
+            i (?: \s*['’]?\s*m | \s+am ) \s+ {ADVERBS} (?: (?:not|no\s+longer) \s+ )? (?:
                 (?: an?|from|into|studying|learning|training\s+for|allergic\s+to|(?:afraid|scared)\s+of ) \s+
                 | \d+ \s* (?: years? | [,.!] | $ | and\s )
                 | (?: vegetarian|vegan|married|single|divorced|widowed|engaged|retired|unemployed|self-employed|pregnant
                     |diabetic|deaf|blind|dyslexic|left-handed|lactose|coeliac|celiac|(?-i:[A-Z][a-z]+) ) (?:\s+|[,.!]|$) )
-          | i \s+ {ADVERBS} (?: (?: do\s+not | don\s*['’]?\s*t | never | used\s+to ) \s+ )? {ADVERBS}
+          | i \s+ {ADVERBS} (?: (?: do\s+not | don\s*['’]?\s*t | can\s*(?:not|['’]?\s*t) | never | no\s+longer | used\s+to ) \s+ )? {ADVERBS}
                 (?: live|work|study|teach|speak|play|own|drive|eat|drink|collect|volunteer|like|love|enjoy|hate|dislike
                     |prefer|grew\s+up|was\s+born|moved\s+to|come\s+from ) \s+
           | i (?: \s*['’]\s*ve\s+got | \s+ {ADVERBS} have ) \s+ (?: an?|one|two|three|four|five|six|\d+ ) \s+
@@ -103,6 +99,7 @@ mod tests {
             ("I’m vegetarian, so what should I cook?", &["I’m vegetarian"]),
             ("I don't really like jazz\nMy name is Ada", &["I don't really like jazz", "My name is Ada"]),
             ("Sorry I'm late, but I work at example.com now.", &["I work at example.com now."]),
+            ("I no longer live in Leeds. I can't eat gluten.", &["I no longer live in Leeds.", "I can't eat gluten."]),
             ("Am I a bad friend? I live where?", &[]),
             ("If I win, I am a millionaire. Pretend that you ask, and I am a cat.", &[]),
             ("My sister is a pilot. She said, I love flying. \"I am a doctor.\"", &[]),

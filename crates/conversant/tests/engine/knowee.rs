@@ -11,7 +11,7 @@ fn fine_notes(utterance: &str) -> [String; 3] {
 
 /// Each request's label, query, number of examples, output tokens and temperature.
 fn summary(requests: &[Request]) -> Vec<(&str, &str, usize, usize, f32)> {
-    let rows = requests.iter().map(|Request { prompt, decoding }| {
+    let rows = requests.iter().map(|Request { prompt, decoding, .. }| {
         let Prompt::FewShot(shots) = prompt else { panic!("exploration is by example") };
         (&*shots.label, &*shots.query, shots.examples.len(), decoding.max_tokens, decoding.temperature)
     });

@@ -1,5 +1,7 @@
 //! Turns through the engine: with a scripted backbone and the real embedder, and with real small models.
 
+mod citing;
+mod documents;
 mod fitting;
 mod grounded;
 mod knowee;

@@ -1,13 +1,8 @@
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use conversant::{Engine, Error, OnProgress, Prompt, Settings, Sources};
 
-use crate::support::{Rig, dialogue};
-
-fn write(folder: &Path, name: &str, text: &str) -> PathBuf {
-    std::fs::write(folder.join(name), text).unwrap();
-    folder.join(name)
-}
+use crate::support::{Rig, dialogue, write};
 
 fn settings_with_intent(home: &Path) -> Settings {
     let config = "\u{FEFF}without = ['emotion', 'topic', 'persona', 'event', 'world']\r\n[[kinds]]\r\nname = 'intent'\r\nexamples = 2";

@@ -1,8 +1,8 @@
 use std::sync::{Arc, Mutex};
 
 use conversant::{
-    Backbone, Conversation, Dialogue, Engine, Message, Piece, Prompt, Request, Result, Settings, StopReason, Turn,
-    Usage,
+    Backbone, Conversation, Dialogue, Engine, Event, Message, Piece, Prompt, Request, Result, Settings, StopReason,
+    Turn, Usage,
 };
 use futures::StreamExt;
 use futures::executor::block_on;
@@ -12,6 +12,8 @@ use futures::stream::BoxStream;
 pub struct Scripted {
     context: usize,
     batches: Mutex<Vec<Vec<Request>>>,
+    /// What to answer a conversation with, from the end.
+    replies: Mutex<Vec<String>>,
 }
 
 pub fn words(prompt: &Prompt) -> usize {
@@ -20,7 +22,7 @@ pub fn words(prompt: &Prompt) -> usize {
             let examples = shots.examples.iter().flat_map(|example| [&example.content, &example.knowledge]);
             examples.chain([&shots.instruction, &shots.query]).collect()
         }
-        Prompt::Conversation(Conversation { instruction, background, messages }) => {
+        Prompt::Conversation(Conversation { instruction, background, messages, .. }) => {
             let notes = background.iter().chain(messages.iter().flat_map(|message| &message.notes));
             notes
                 .map(|note| &note.text)
@@ -47,7 +49,9 @@ impl Backbone for Scripted {
             assert!(words(&prompt) < self.context, "a prompt that does not fit was submitted");
             let text = match &prompt {
                 Prompt::FewShot(shots) => format!("<{}>", shots.query),
-                Prompt::Conversation(_) => "Scripted reply.".into(),
+                Prompt::Conversation(_) => {
+                    self.replies.lock().unwrap().pop().unwrap_or_else(|| "Scripted reply.".into())
+                }
             };
             let usage = Usage {
                 prompt: String::new(),
@@ -56,7 +60,9 @@ impl Backbone for Scripted {
                 output_tokens: 1,
                 finish: StopReason::Stop,
             };
-            futures::stream::iter([Ok(Piece::Text(text)), Ok(Piece::End(usage))]).boxed()
+            let pieces: Vec<_> =
+                text.chars().map(|character| Piece::Text(character.into())).chain([Piece::End(usage)]).collect();
+            futures::stream::iter(pieces).map(Ok).boxed()
         };
         requests.into_iter().map(answer).collect()
     }
@@ -69,8 +75,23 @@ pub struct Rig {
 
 impl Rig {
     pub fn new(settings: Settings, context: usize) -> Self {
-        let backbone = Arc::new(Scripted { context, batches: Mutex::default() });
+        let backbone = Arc::new(Scripted { context, batches: Mutex::default(), replies: Mutex::default() });
         Self { engine: Engine::with_backbone(settings, backbone.clone()).unwrap(), backbone }
+    }
+
+    /// The turn in which the model has these `replies` ready, and the texts that were streamed.
+    pub fn answer(&self, turns: &[&str], replies: &[&str]) -> (Turn, Vec<String>) {
+        *self.backbone.replies.lock().unwrap() = replies.iter().rev().map(|&reply| reply.to_owned()).collect();
+        let mut streamed = Vec::new();
+        let keep_text = |event: Event| {
+            if let Event::Text(text) = event {
+                streamed.push(text.to_owned());
+            }
+        };
+        let turn = block_on(self.engine.reply_streaming(&dialogue(turns), keep_text)).unwrap();
+        self.backbone.batches.lock().unwrap().clear();
+        assert_eq!(streamed.concat(), turn.reply);
+        (turn, streamed)
     }
 
     /// The turn, the batch that explored for it, and the prompt of its reply.
@@ -100,4 +121,11 @@ pub fn dialogue(turns: &[impl AsRef<str>]) -> Dialogue {
 
 pub fn notes(notes: &[conversant::Note]) -> Vec<String> {
     notes.iter().map(|note| format!("{}: {}", note.label, note.text)).collect()
+}
+
+pub fn write(folder: &std::path::Path, name: &str, text: &str) -> std::path::PathBuf {
+    let path = folder.join(name);
+    std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+    std::fs::write(&path, text).unwrap();
+    path
 }

@@ -1,0 +1,72 @@
+//! `docs`: add, sync, list, remove and search documents.
+
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use conversant::{Documents, Hit, Settings, StoredFile, Synced};
+use serde_json::json;
+
+use crate::arguments::Docs;
+use crate::show::{self, Format};
+
+pub fn run(settings: &Settings, format: Format, command: Docs) -> Result<()> {
+    let documents = Documents::open(settings)?;
+    match command {
+        Docs::Add { paths } => report(format, &documents.add(&paths)?),
+        Docs::Sync => report(format, &documents.sync()?),
+        Docs::List => list(format, &documents.list()?),
+        Docs::Remove { path } => {
+            let removed = documents.remove(&path)?;
+            Ok(if format.json {
+                show::json(&json!({ "removed": removed }))
+            } else {
+                show::line(format!("removed {removed} files"))
+            }?)
+        }
+        Docs::Search { text, limit } => {
+            let (search, start) = (documents.searcher()?, Instant::now());
+            let hits = search(&text.join(" "))?;
+            show::aside(format!("searched in {} ms", start.elapsed().as_millis()));
+            Ok(hits.iter().take(limit).try_for_each(|hit| if format.json { show::json(hit) } else { show_hit(hit) })?)
+        }
+    }
+}
+
+fn show_hit(Hit { passage, score, .. }: &Hit) -> std::io::Result<()> {
+    let place = show::place(&passage.path, passage.location);
+    show::line(show::printable(&format!(
+        "{place}  {}  ({score:.1})\n    {}",
+        passage.heading,
+        passage.text.replace('\n', "\n    ")
+    )))
+}
+
+fn report(format: Format, synced: &Synced) -> Result<()> {
+    let Synced { read, unchanged, removed, embedded, passed_over, skipped, failed_roots, .. } = synced;
+    show::skipped(skipped);
+    if format.json {
+        show::json(synced)?;
+    } else {
+        let skipped = skipped.len() + passed_over;
+        show::line(format!(
+            "files: {read} read, {unchanged} unchanged, {removed} removed, {skipped} skipped; {embedded} passages embedded"
+        ))?;
+    }
+    failed_roots.iter().for_each(|error| show::error(error));
+    ensure!(failed_roots.is_empty(), "not everything was synced; nothing under those paths was deleted");
+    Ok(())
+}
+
+fn list(format: Format, files: &[StoredFile]) -> Result<()> {
+    if files.is_empty() {
+        show::aside("There are no documents; `conversant docs add PATH` adds some.");
+    }
+    for file in files {
+        let outcome = file
+            .skipped
+            .as_ref()
+            .map_or_else(|| format!("{} passages", file.passages), |why| format!("skipped: {why}"));
+        if format.json { show::json(file) } else { show::line(show::printable(&format!("{}  {outcome}", file.path))) }?;
+    }
+    Ok(())
+}

@@ -1,0 +1,165 @@
+//! Whether a passage backs a sentence: it must have every number, name, flag and path of the sentence, most of its
+//! other words, and the same things denied.
+
+use std::collections::HashSet;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use conversant_store::{StoredPassage, is_stop_word, keywords, searched_text};
+use regex::Regex;
+
+use super::sentences;
+use crate::pattern;
+
+/// The share of a sentence's keywords that must come from the passage or the question.
+const MIN_COVERAGE: f32 = 0.75;
+
+/// Words with which a reply is framed, and which claim nothing.
+const FRAMING: &str = "yes according based passage text document answer states says mentioned use using used run pass add \
+    option flag command example however additionally first next finally alternatively simply specify followed called \
+    named known means stands refers allows after before during instead only each both like";
+const NUMBER_WORDS: [&str; 19] = [
+    "two",
+    "three",
+    "four",
+    "five",
+    "six",
+    "seven",
+    "eight",
+    "nine",
+    "ten",
+    "eleven",
+    "twelve",
+    "thirteen",
+    "fourteen",
+    "fifteen",
+    "sixteen",
+    "seventeen",
+    "eighteen",
+    "nineteen",
+    "twenty",
+];
+
+/// A flag, a path or dotted name, a number, or a word.
+static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"\B--?\w[\w-]* | [\w~.]*(?:/[\w.~-]*[\w~])+ | \d+(?:[.,:]\d+)*\w* | \w{2,}(?:[.@]\w{2,})+ | \w+")
+});
+static DENIAL: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(?: \b(?: not|no|never|cannot|without|neither|nor )\b | n['’]t\b | \bnon-? ) \s* (?<rest> [^,.;:\n]* )")
+});
+static FRAME: LazyLock<HashSet<String>> = LazyLock::new(|| keywords(FRAMING).into_iter().collect());
+
+/// The form in which two tokens are compared. Only flags and paths keep their case.
+fn comparable(token: &str) -> String {
+    if token.starts_with('-') || token.starts_with(['/', '~', '.']) {
+        return token.to_owned();
+    }
+    let token = token.to_lowercase().replace(',', "");
+    match NUMBER_WORDS.iter().position(|word| *word == token) {
+        Some(index) => (index + 2).to_string(),
+        None if token.chars().all(char::is_alphabetic) => keywords(&token).pop().unwrap_or(token),
+        None => token,
+    }
+}
+
+/// The numbers, names, flags and paths of `text`.
+pub(super) fn facts(text: &str) -> HashSet<String> {
+    let is_fact = |token: &&str| {
+        let (lower, is_word) = (token.to_lowercase(), token.chars().all(char::is_alphabetic));
+        let is_name = **token != lower && !is_stop_word(&lower) && !FRAME.contains(&comparable(token));
+        !is_word || is_name || NUMBER_WORDS.contains(&&*lower)
+    };
+    TOKEN.find_iter(text).map(|token| token.as_str()).filter(is_fact).map(comparable).collect()
+}
+
+fn tokens(text: &str) -> HashSet<String> {
+    let whole = TOKEN.find_iter(text).map(|token| token.as_str());
+    // A name may be part of a path or an address, but a flag or a number is never part of another.
+    let parts = |token: &str| {
+        token
+            .split(['/', '.', '@', '_'])
+            .filter(|part| part.starts_with(char::is_alphabetic))
+            .map(comparable)
+            .collect::<Vec<_>>()
+    };
+    whole.flat_map(|token| parts(token).into_iter().chain([comparable(token)])).collect()
+}
+
+/// The first keyword after each "not".
+pub(super) fn denied(text: &str) -> HashSet<String> {
+    DENIAL.captures_iter(text).filter_map(|denial| keywords(&denial["rest"]).into_iter().next()).collect()
+}
+
+/// A passage, prepared for checking sentences against it.
+pub(super) struct Source<'a> {
+    pub passage: &'a StoredPassage,
+    tokens: HashSet<String>,
+    keywords: HashSet<String>,
+    sentences: Vec<Range<usize>>,
+}
+
+impl<'a> Source<'a> {
+    pub fn new(passage: &'a StoredPassage) -> Self {
+        let text = searched_text(&passage.title, &passage.heading, &passage.text);
+        Self {
+            passage,
+            tokens: tokens(&text),
+            keywords: keywords(&text).into_iter().collect(),
+            sentences: sentences::all(&passage.text),
+        }
+    }
+
+    pub fn has_facts_of(&self, text: &str) -> bool {
+        facts(text).is_subset(&self.tokens)
+    }
+
+    /// The passage's sentence that shares most keywords with `text`, and how many; the first of equals.
+    pub fn closest(&self, text: &str) -> (Range<usize>, usize) {
+        let wanted: HashSet<_> = keywords(text).into_iter().collect();
+        let shared = |place: &Range<usize>| {
+            HashSet::from_iter(keywords(&self.passage.text[place.clone()])).intersection(&wanted).count()
+        };
+        self.sentences
+            .iter()
+            .rev()
+            .map(|place| (place.clone(), shared(place)))
+            .max_by_key(|(_, shared)| *shared)
+            .unwrap_or_default()
+    }
+
+    /// The part of the passage that backs `claim` in answer to `question`, and how many keywords they share.
+    pub fn support(&self, claim: &str, question: &str) -> Option<(Range<usize>, usize)> {
+        let (asked, mut said) = (keywords(question), keywords(claim));
+        said.retain(|word| self.keywords.contains(word) || !FRAME.contains(word));
+        let in_passage = said.iter().filter(|word| self.keywords.contains(*word)).count();
+        let covered = said.iter().filter(|word| self.keywords.contains(*word) || asked.contains(word)).count();
+        if in_passage == 0 || (covered as f32) < MIN_COVERAGE * said.len() as f32 || !self.has_facts_of(claim) {
+            return None;
+        }
+        let text = &self.passage.text;
+        // A bare answer such as "1066." is placed with the help of the question.
+        let (mut place, shared) =
+            if said.len() > 3 { self.closest(claim) } else { self.closest(&format!("{claim} {question}")) };
+        let (denies, source_denies) = (denied(claim), denied(&text[place.clone()]));
+        let drops_a_denial = source_denies
+            .iter()
+            .any(|word| said.contains(word) && !denies.contains(word) && is_only_denied(word, &text[place.clone()]));
+        if drops_a_denial && denies.is_empty() || !denies.is_empty() && denied(text).is_empty() {
+            return None;
+        }
+        // The quotation grows to hold each fact, and each word that the question did not supply.
+        for needed in facts(claim).into_iter().chain(said.into_iter().filter(|word| !asked.contains(word))) {
+            let has = |place: &Range<usize>| tokens(&text[place.clone()]).contains(&needed);
+            let nearest =
+                self.sentences.iter().filter(|other| has(other)).min_by_key(|other| other.start.abs_diff(place.start));
+            if let Some(other) = nearest.filter(|_| !has(&place)) {
+                place = place.start.min(other.start)..place.end.max(other.end);
+            }
+        }
+        Some((place, shared))
+    }
+}
+
+fn is_only_denied(word: &str, sentence: &str) -> bool {
+    keywords(sentence).iter().filter(|keyword| *keyword == word).count() == 1
+}

@@ -1,0 +1,103 @@
+//! Finds the names of documents and glossary terms in a message, as Bert2trans finds man pages. An ordinary
+//! English word counts only where it is used as a name.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use conversant_store::{Described, is_stop_word};
+use regex::Regex;
+
+use crate::Result;
+
+const MOST_WORDS: usize = 4;
+/// A long pasted text is searched by its start.
+const WORDS_READ: usize = 200;
+
+/// A name that the documents describe.
+#[derive(Clone, Debug)]
+pub(super) struct Entity {
+    /// As the message spells it.
+    pub name: String,
+    pub described: Vec<Described>,
+}
+
+static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"-*\w(?:[\w.+-]*[\w+])?").expect("a valid pattern"));
+
+/// The longest names first, left to right. `look_up` takes a lower-case name.
+pub(super) fn find(
+    text: &str,
+    is_ordinary: impl Fn(&str) -> bool,
+    look_up: impl Fn(&str) -> Result<Vec<Described>>,
+) -> Result<Vec<Entity>> {
+    let words: Vec<_> = WORD.find_iter(text).take(WORDS_READ).map(|word| word.range()).collect();
+    let (mut entities, mut first) = (Vec::<Entity>::new(), 0);
+    'words: while first < words.len() {
+        for last in (first..words.len().min(first + MOST_WORDS)).rev() {
+            let place = words[first].start..words[last].end;
+            let name = text[place.clone()].to_lowercase();
+            if first == last && is_ordinary(&name) && !is_used_as_a_name(text, &place) {
+                continue;
+            }
+            // `git commit` has its page under `git-commit`.
+            for spelling in [Some(name.clone()), (first < last).then(|| name.replace(' ', "-"))].into_iter().flatten() {
+                let described = look_up(&spelling)?;
+                if !described.is_empty() {
+                    if entities.iter().all(|known| known.described != described) {
+                        entities.push(Entity { name: text[place].to_owned(), described });
+                    }
+                    first = last + 1;
+                    continue 'words;
+                }
+            }
+        }
+        first += 1;
+    }
+    Ok(entities)
+}
+
+/// As in "the `find` command", "cat -n", "what does sort do" or "and in tar?".
+fn is_used_as_a_name(text: &str, place: &Range<usize>) -> bool {
+    let (before, word, after) = (&text[..place.start], &text[place.clone()], &text[place.end..]);
+    let neighbour =
+        |word: Option<&str>| word.unwrap_or_default().trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
+    let (previous, next) =
+        (neighbour(before.split_whitespace().next_back()), neighbour(after.split_whitespace().next()));
+    let is_one_of = |word: &str, words: &str| words.split(' ').any(|known| known == word);
+    let ends_phrase = after.trim_start().starts_with(['?', '.', ',', '!']) || next.is_empty() || is_stop_word(&next);
+    let is_marked = before.ends_with('`')
+        || after.starts_with(" -")
+        || is_one_of(&next, "command utility program tool")
+            && (previous == "the" || !is_stop_word(&word.to_lowercase()))
+        || word.len() > 1 && word.chars().all(char::is_uppercase);
+    let is_placed = is_one_of(&previous, "does can make tell stop let")
+        || is_one_of(&previous, "in with using use for about is of and run") && ends_phrase
+        || is_one_of(&previous, "in with using") && before.trim_end().len() <= previous.len()
+        || is_one_of(&next, "option flag")
+        || after.starts_with("'s");
+    is_marked || is_placed && !is_stop_word(&word.to_lowercase())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_ordinary_word_is_an_entity_only_where_it_is_used_as_a_name() {
+        let names = ["tar", "find", "time", "which", "grep", "git", "git-commit", "notice period"];
+        let look_up = |name: &str| {
+            let found = names.iter().position(|known| *known == name).map(|at| at as i64);
+            Ok(found.map(|passage| Described { passage, about: passage..=passage }).into_iter().collect())
+        };
+        for (text, want) in [
+            ("How do I find the time of a file?", &[][..]),
+            ("Which option makes Grep, or grep, quiet?", &["Grep"]),
+            ("and in tar?", &["tar"]),
+            ("What does find do, or the which command?", &["find", "which"]),
+            ("Can git commit sign --time?", &["git commit"]),
+            ("How long is the notice period?", &["notice period"]),
+        ] {
+            let found = find(text, |word| word != "grep", look_up).unwrap();
+            assert_eq!(found.iter().map(|entity| &entity.name).collect::<Vec<_>>(), want, "{text}");
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! What examples and documents both rest on: the store, the embedder and the threads, each set up when first needed.
+
+use std::sync::{Arc, OnceLock};
+
+use conversant_nn::{Embedder, Runtime};
+use conversant_store::Store;
+use futures::channel::oneshot;
+
+use crate::{Error, Result, Settings};
+
+/// The most work that an interruption loses.
+const TEXTS_PER_COMMIT: usize = 256;
+
+pub(crate) struct Resources {
+    pub settings: Settings,
+    pub runtime: Runtime,
+    pub store: Store,
+    embedder: OnceLock<Embedder>,
+}
+
+impl Resources {
+    pub fn open(settings: &Settings) -> Result<Arc<Self>> {
+        let store = match &settings.home {
+            Some(home) => {
+                let mut folder = std::fs::DirBuilder::new();
+                #[cfg(unix)]
+                std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
+                folder.recursive(true).create(home).map_err(|cause| Error::Home { path: home.clone(), cause })?;
+                Store::open(&home.join("store.sqlite"))?
+            }
+            None => Store::in_memory()?,
+        };
+        Ok(Arc::new(Self {
+            settings: settings.clone(),
+            runtime: settings.runtime()?,
+            store,
+            embedder: OnceLock::new(),
+        }))
+    }
+
+    pub fn embedder(&self) -> Result<&Embedder> {
+        if let Some(embedder) = self.embedder.get() {
+            return Ok(embedder);
+        }
+        let loaded = Embedder::load(&self.settings.checkpoint(&self.settings.embedder)?, &self.runtime)?;
+        Ok(self.embedder.get_or_init(|| loaded))
+    }
+
+    /// Gives every text a vector in the store, and returns how many lacked one. `on_commit` hears how many of
+    /// those are done, and of how many.
+    pub fn embed<'a>(&self, texts: impl IntoIterator<Item = &'a str>, on_commit: impl Fn(u64, u64)) -> Result<usize> {
+        let embedder = self.embedder()?;
+        let (missing, mut done) = (self.store.unembedded(embedder.fingerprint(), texts)?, 0);
+        for texts in missing.chunks(TEXTS_PER_COMMIT) {
+            self.store.add_vectors(embedder.fingerprint(), texts, &embedder.embed(texts)?)?;
+            done += texts.len() as u64;
+            on_commit(done, missing.len() as u64);
+        }
+        Ok(missing.len())
+    }
+
+    /// Runs `work` on the compute threads, so that the caller's executor is not held up.
+    pub async fn compute<T: Send + 'static>(&self, work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+        let (sender, done) = oneshot::channel();
+        self.runtime.spawn(move || drop(sender.send(work())));
+        done.await.map_err(|stopped| Error::Backbone(stopped.into()))?
+    }
+}

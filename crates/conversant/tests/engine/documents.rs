@@ -1,0 +1,97 @@
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use conversant::{Documents, Error, Settings, Synced};
+
+use crate::support::write;
+
+struct Shelf {
+    settings: Settings,
+    documents: Documents,
+    root: PathBuf,
+    _folder: tempfile::TempDir,
+}
+
+impl Shelf {
+    fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().canonicalize().unwrap().join("notes");
+        write(&root, "rocks.md", "# Basalt\n\nBasalt cools from lava.\n\n# Chalk\n\nChalk is made of shells.\n");
+        write(&root, "birds/owl.txt", "Owls hunt at night.\n");
+        write(&root, ".env", "PASSWORD=hunter2\n");
+        write(&root, "broken.pdf", "not a PDF");
+        let settings = Settings { home: Some(folder.path().join("home")), ..Settings::default() };
+        let documents = Documents::open(&settings).unwrap();
+        assert_eq!(counts(&documents.add(std::slice::from_ref(&root)).unwrap()), [2, 0, 0, 3]);
+        Self { settings, documents, root, _folder: folder }
+    }
+
+    fn indexed(&self) -> Vec<String> {
+        let files = self.documents.list().unwrap().into_iter().filter(|file| file.skipped.is_none());
+        files.map(|file| Path::new(&file.path).file_name().unwrap().display().to_string()).collect()
+    }
+}
+
+/// Read, unchanged, removed and embedded.
+fn counts(synced: &Synced) -> [usize; 4] {
+    [synced.read, synced.unchanged, synced.removed, synced.embedded]
+}
+
+#[test]
+fn a_sync_embeds_only_what_changed_and_an_open_searcher_follows_it() {
+    let shelf = Shelf::new();
+    let search = Documents::open(&shelf.settings).unwrap().searcher().unwrap();
+    let texts = |query: &str| search(query).unwrap().into_iter().map(|hit| hit.passage.text).collect::<Vec<_>>();
+    assert_eq!(counts(&shelf.documents.sync().unwrap()), [0, 2, 0, 0]);
+
+    write(&shelf.root, "rocks.md", "# Basalt\n\nBasalt cools from lava.\n\n# Flint\n\nFlint makes sparks.\n");
+    fs::rename(shelf.root.join("birds/owl.txt"), shelf.root.join("owl.txt")).unwrap();
+    assert_eq!(counts(&shelf.documents.sync().unwrap()), [2, 0, 1, 1]);
+    assert_eq!(texts("what makes sparks")[0], "Flint makes sparks.");
+    assert!(texts("chalk shells PASSWORD").iter().all(|text| !text.contains("Chalk") && !text.contains("hunter2")));
+    assert_eq!(shelf.documents.list().unwrap().iter().filter(|file| file.skipped.is_some()).count(), 2);
+}
+
+#[test]
+fn a_missing_or_empty_root_is_an_error_and_deletes_nothing() {
+    let shelf = Shelf::new();
+    fs::remove_dir_all(&shelf.root).unwrap();
+    for _ in ["missing", "empty"] {
+        assert!(matches!(shelf.documents.sync().unwrap().failed_roots[..], [Error::Root { .. }]));
+        assert_eq!(shelf.indexed(), ["owl.txt", "rocks.md"]);
+        assert_eq!(shelf.documents.searcher().unwrap()("owls").unwrap()[0].passage.text, "Owls hunt at night.");
+        fs::create_dir_all(&shelf.root).unwrap();
+    }
+    shelf.documents.remove(&shelf.root).unwrap();
+    assert!(shelf.indexed().is_empty());
+}
+
+#[test]
+fn a_removal_outlasts_a_sync_until_the_path_is_added_again() {
+    let shelf = Shelf::new();
+    let birds = shelf.root.join("birds");
+    assert_eq!(shelf.documents.remove(&birds).unwrap(), 1);
+    shelf.documents.sync().unwrap();
+    assert_eq!(shelf.indexed(), ["rocks.md"]);
+    assert!(matches!(shelf.documents.remove(&birds), Err(Error::Unknown { .. })));
+    shelf.documents.add(&[birds]).unwrap();
+    assert_eq!(shelf.indexed(), ["owl.txt", "rocks.md"]);
+}
+
+#[test]
+fn passing_documents_and_other_collections_stay_apart() {
+    let shelf = Shelf::new();
+    let fish = write(shelf.root.parent().unwrap(), "fish.txt", "Eels swim to the Sargasso Sea.\n");
+    let passing = Documents::open(&Settings { docs: vec![fish], ..shelf.settings.clone() }).unwrap();
+    assert_eq!(
+        passing.searcher().unwrap()("owls").unwrap().iter().map(|hit| &*hit.passage.title).collect::<Vec<_>>(),
+        ["fish"]
+    );
+    assert_eq!(shelf.indexed(), ["owl.txt", "rocks.md"]);
+
+    let unknown = Documents::open(&Settings { collection: "other".into(), ..shelf.settings.clone() }).unwrap();
+    assert!(unknown.list().unwrap_err().to_string().ends_with("choose from default"));
+    let embedder = "sentence-transformers/all-MiniLM-L12-v2".into();
+    let mixed = Documents::open(&Settings { embedder, ..shelf.settings.clone() }).unwrap();
+    assert!(matches!(mixed.sync(), Err(Error::CollectionEmbedder { .. })));
+}
