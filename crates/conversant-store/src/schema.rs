@@ -12,8 +12,7 @@ const LOCK_WAIT: Duration = Duration::from_secs(60);
 
 /// Entry `n` turns format `n` into format `n + 1`. A released entry never changes. Each collection also has an
 /// FTS5 table, `words_ID`.
-const MIGRATIONS: [&str; 2] = [
-    "
+const MIGRATIONS: [&str; 1] = ["
     CREATE TABLE vectors (
         id INTEGER PRIMARY KEY,
         key BLOB NOT NULL UNIQUE,
@@ -38,8 +37,6 @@ const MIGRATIONS: [&str; 2] = [
     ) STRICT;
     CREATE INDEX examples_by_source ON examples (source);
     CREATE INDEX examples_by_vector ON examples (vector);
-",
-    "
     CREATE TABLE collections (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         name TEXT NOT NULL UNIQUE,
@@ -83,8 +80,7 @@ const MIGRATIONS: [&str; 2] = [
     CREATE INDEX passages_by_file ON passages (file);
     CREATE INDEX passages_by_vector ON passages (vector);
     CREATE INDEX names_by_passage ON names (passage);
-",
-];
+"];
 
 pub(crate) fn prepare(connection: &mut Connection, path: &Path) -> Result<()> {
     let failed = |error| StoreError::database(path, &error);

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use conversant_formats::Example;
-use conversant_store::{Source, Store, StoreError};
+use conversant_store::{Source, Store, StoreError, keywords};
 
 fn examples(contents: &[&str]) -> Vec<Example> {
     contents.iter().map(|&content| Example { content: content.into(), knowledge: format!("about {content}") }).collect()
@@ -99,4 +99,11 @@ fn a_store_of_format_1_opens_whole() {
     let store = Store::open(&path).unwrap();
     assert_eq!((store.sources().unwrap(), contents(&store)), (vec![source("first", 2)], vec!["bb".into(), "a".into()]));
     assert!(store.unembedded("print", ["a", "bb"]).unwrap().is_empty());
+
+    let collection = store.collection("default").unwrap().unwrap();
+    let search = |flag| store.keyword_search(&collection, &keywords(flag), &(0..=9), 5).unwrap();
+    assert_eq!((search("-X"), search("-x")), (vec![1], vec![]));
+    assert_eq!(store.passages(&[1]).unwrap()[0].location.lines, Some([3, 4]));
+    assert_eq!(store.describing(&collection, "tar").unwrap()[0].about, 1..=1);
+    assert_eq!(*store.passage_index(&collection).unwrap().nearest(&[1.0, 0.0], 1)[0].item, 1);
 }

@@ -14,6 +14,8 @@ use crate::{
     Role,
 };
 
+const FRAGMENT_WORDS: usize = 5;
+
 /// The fewest of at most `most` drops after which `fits` holds. Dropping more never makes a prompt longer.
 fn fewest_drops(most: usize, mut fits: impl FnMut(usize) -> Result<bool>) -> Result<Option<usize>> {
     if fits(0)? {
@@ -81,6 +83,8 @@ struct Draft<'a> {
     explains_notes: bool,
     /// Present when the reply is to come from passages, which are then the only notes.
     task: Option<String>,
+    /// Stands in for a last message such as "and in tar?", which a small model would misread.
+    question: Option<&'a str>,
     /// The indexes of the messages other than system prompts.
     turns: Vec<usize>,
     notes: Vec<PlacedNote<'a>>,
@@ -102,7 +106,7 @@ impl PlacedNote<'_> {
 }
 
 impl<'a> Draft<'a> {
-    fn new(plan: &Plan, dialogue: &'a Dialogue, knowledge: &'a [Knowledge], consulted: &Consulted) -> Self {
+    fn new(plan: &Plan, dialogue: &'a Dialogue, knowledge: &'a [Knowledge], consulted: &'a Consulted) -> Self {
         let messages = &dialogue.messages;
         let (system, turns): (Vec<_>, Vec<_>) =
             (0..messages.len()).partition(|&index| messages[index].role == Role::System);
@@ -114,6 +118,12 @@ impl<'a> Draft<'a> {
                 Some(format!("The key words are: {answer}\n{task}"))
             }
             (Consulted::Evidence(_), task) => task.clone(),
+            _ => None,
+        };
+        let is_fragment =
+            turns.last().is_some_and(|&last| messages[last].content.split_whitespace().nth(FRAGMENT_WORDS).is_none());
+        let question = match consulted {
+            Consulted::Evidence(evidence) if is_fragment => Some(evidence.question.as_str()),
             _ => None,
         };
         let notes = knowledge.iter().filter_map(|knowledge| {
@@ -151,7 +161,15 @@ impl<'a> Draft<'a> {
             (knowledge.origin, knowledge.confidence.map(f32::to_bits), recency, Reverse(*position))
         });
         ranked.into_iter().enumerate().for_each(|(rank, (_, note))| note.rank = rank);
-        Self { dialogue, instruction, explains_notes: plan.method.injection == Injection::Late, task, turns, notes }
+        Self {
+            dialogue,
+            instruction,
+            explains_notes: plan.method.injection == Injection::Late,
+            task,
+            question,
+            turns,
+            notes,
+        }
     }
 
     /// The prompt without so many of the `oldest` turns and of the `weakest` notes.
@@ -170,10 +188,12 @@ impl<'a> Draft<'a> {
         };
         let messages = self.turns[oldest..].iter().map(|&index| {
             let message = &self.dialogue.messages[index];
-            // Earlier marks would only teach the model to invent its own.
-            let is_marked = self.task.is_some() && message.role == Role::Assistant;
-            let content =
-                if is_marked { MARK.replace_all(&message.content, "").into_owned() } else { message.content.clone() };
+            let content = match (message.role, self.question) {
+                // Earlier marks would only teach the model to invent its own.
+                (Role::Assistant, _) if self.task.is_some() => MARK.replace_all(&message.content, "").into_owned(),
+                (_, Some(question)) if self.turns.last() == Some(&index) => question.to_owned(),
+                _ => message.content.clone(),
+            };
             let mut notes = notes_at(Some(index));
             // With a real line of notes before it, a message that imitates one is only a message.
             if self.explains_notes

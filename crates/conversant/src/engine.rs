@@ -6,7 +6,6 @@ use std::time::Instant;
 
 use conversant_nn::{LanguageModel, Runtime};
 
-use crate::backbone::collect;
 use crate::cite::{self, Written};
 use crate::compose::compose;
 use crate::documents::Consulted;
@@ -14,8 +13,8 @@ use crate::explore::Explorers;
 use crate::resources::Resources;
 use crate::settings::Plan;
 use crate::{
-    Backbone, Call, Dialogue, Error, Exploration, Explorer, Knowledge, LocalBackbone, Request, Result, Role, Seconds,
-    Settings, Stage, StopReason, StoredFile, Turn,
+    Backbone, Dialogue, Error, Exploration, Explorer, Injection, Knowledge, LocalBackbone, Request, Result, Role,
+    Seconds, Settings, StopReason, StoredFile, Turn, converse,
 };
 
 /// The models, examples and method that answer dialogues. Share one between tasks: their turns are batched.
@@ -106,7 +105,9 @@ impl Engine {
             on_event(Event::Text(text));
         };
         let Written { reply, grounding, citations, quoted, ran_out, calls: reply_calls } = match &consulted {
-            Consulted::Nothing => converse(backbone, request()?, show).await?,
+            Consulted::Nothing => {
+                converse::reply(backbone, request()?, self.plan.method.injection == Injection::Late, show).await?
+            }
             Consulted::Evidence(evidence) => cite::answer(backbone, request()?, evidence, show).await?,
             Consulted::Overview(documents, openings) => cite::overview(*documents, openings, show),
             Consulted::NotFound => cite::not_found(show),
@@ -117,13 +118,6 @@ impl Engine {
         let seconds = Seconds { total, first_token: first_token.or(Some(total)) };
         Ok(Turn { reply, finish, knowledge, grounding, citations, quoted, dropped, seconds, calls })
     }
-}
-
-async fn converse(backbone: &dyn Backbone, request: Request, show: impl FnMut(&str)) -> Result<Written> {
-    let (reply, usage) = collect(backbone.submit(vec![request]).remove(0), show).await?;
-    let ran_out = usage.finish == StopReason::Length;
-    let calls = vec![Call { stage: Stage::Reply, kind: None, usage, output: reply.clone() }];
-    Ok(Written { reply, ran_out, calls, ..Written::default() })
 }
 
 fn local_backbone(settings: &Settings, runtime: &Runtime) -> Result<Arc<dyn Backbone>> {

@@ -35,7 +35,7 @@ pub enum Error {
         "the collection was embedded with {stored}, which differs from {requested}; use that embedder or another collection"
     )]
     CollectionEmbedder { stored: String, requested: String },
-    #[error("cannot read {}: {cause}; check the path and that its disk is mounted, or take it out with `conversant docs remove`", path.display())]
+    #[error("cannot read {}: {cause}; check the path and that its disk is mounted, and take a path that is gone for good out with `conversant docs remove`", path.display())]
     Root { path: PathBuf, cause: String },
     #[error("none of the documents could be read, such as {path}: {cause}")]
     NothingRead { path: String, cause: String },

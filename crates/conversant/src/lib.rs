@@ -1,5 +1,5 @@
-//! A dialogue engine that works out the speaker's emotion, topic, persona and intent before it answers, and shows
-//! what it found.
+//! A dialogue engine that works out the speaker's emotion, topic and persona, and what the user's documents say,
+//! before it answers, and shows its evidence.
 //!
 //! ```no_run
 //! use conversant::{Dialogue, Engine, Settings};
@@ -19,6 +19,7 @@
 mod backbone;
 mod cite;
 mod compose;
+mod converse;
 mod documents;
 mod engine;
 mod error;

@@ -1,18 +1,22 @@
 //! Lets a reply through sentence by sentence, each with the mark of the passage that backs it.
 
 use std::ops::Range;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
-use conversant_store::{StoredPassage, keywords};
+use conversant_store::{StoredPassage, keywords, searched_text};
 use regex::Regex;
 
 use super::sentences;
-use super::support::{Source, denied};
-use crate::documents::{Evidence, is_yes_or_no};
-use crate::{Citation, Place, pattern};
+use super::support::{Source, denied, facts};
+use crate::documents::{Evidence, Verifier, is_yes_or_no};
+use crate::{Citation, Place, Result, pattern};
 
 /// A passage this short is quoted whole.
 const SHORT_BYTES: usize = 300;
+
+/// The least belief that the verifier must have in a sentence, and in one about a flag, which it reads poorly.
+const MIN_BELIEF: f32 = 0.6;
+const MIN_BELIEF_WITH_FLAG: f32 = 0.35;
 
 /// Marks that the model wrote itself, which prove nothing.
 pub(crate) static MARK: LazyLock<Regex> = LazyLock::new(|| pattern(r"\x20\[\d{1,2}\]"));
@@ -30,6 +34,7 @@ static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
 pub(super) struct Checker<'a> {
     question: &'a str,
     answer: Option<&'a str>,
+    verifier: Option<&'a Arc<Verifier>>,
     sources: Vec<Source<'a>>,
     /// For each mark from one on, its source and the part of it that has been relied on.
     cited: Vec<(usize, Range<usize>)>,
@@ -50,11 +55,12 @@ pub(super) enum State {
 }
 
 impl<'a> Checker<'a> {
-    pub fn new(Evidence { question, passages, answer }: &'a Evidence) -> Self {
+    pub fn new(Evidence { question, passages, answer, verifier, .. }: &'a Evidence) -> Self {
         let (pending, introduction) = Default::default();
         Self {
             question,
             answer: answer.as_deref(),
+            verifier: verifier.as_ref(),
             sources: passages.iter().map(Source::new).collect(),
             cited: Vec::new(),
             pending,
@@ -64,35 +70,35 @@ impl<'a> Checker<'a> {
     }
 
     /// What `text` completes that may be shown.
-    pub fn push(&mut self, text: &str) -> String {
+    pub async fn push(&mut self, text: &str) -> Result<String> {
         self.pending += text;
         let mut shown = String::new();
         while let Some(end) = sentences::first_end(&self.pending) {
             let unit: String = self.pending.drain(..end).collect();
-            shown += &self.check(&unit);
+            shown += &self.check(&unit).await?;
         }
-        shown
+        Ok(shown)
     }
 
     /// The last unit of a reply that ended by itself.
-    pub fn finish(&mut self) -> String {
+    pub async fn finish(&mut self) -> Result<String> {
         let unit = std::mem::take(&mut self.pending);
-        if unit.trim().is_empty() || sentences::is_code(&unit) { String::new() } else { self.check(&unit) }
+        if unit.trim().is_empty() || sentences::is_code(&unit) { Ok(String::new()) } else { self.check(&unit).await }
     }
 
-    fn check(&mut self, unit: &str) -> String {
+    async fn check(&mut self, unit: &str) -> Result<String> {
         let is_code = sentences::is_code(unit);
         let unit = if is_code { unit.to_owned() } else { self.without_unproven_verdict(&MARK.replace_all(unit, "")) };
         let claim = VERDICT.replace(&LIST_MARK.replace(&unit, ""), "").into_owned();
         if self.state != State::Open || unit.trim().is_empty() {
-            return String::new();
+            return Ok(String::new());
         }
         if !is_code && REFUSAL.is_match(&claim) && self.cited.is_empty() {
             self.state = State::Refused;
-            return String::new();
+            return Ok(String::new());
         }
-        // In code only the facts are checked, as its other words are placeholders. A bare yes claims the question.
-        let claim = if claim.trim().is_empty() { self.question } else { &claim };
+        // In code only the facts are checked, as its other words are placeholders.
+        let claim = claim.trim();
         let supports = self.sources.iter().enumerate().filter_map(|(index, source)| {
             let support = if is_code {
                 source.has_facts_of(claim).then(|| source.closest(claim))
@@ -104,36 +110,51 @@ impl<'a> Checker<'a> {
         let best = supports.max_by_key(|(shared, index, _)| (*shared, *index));
         if !is_code && unit.trim_end().ends_with(':') && self.sources.iter().any(|source| source.has_facts_of(claim)) {
             self.introduction += &unit;
-            return String::new();
+            return Ok(String::new());
         }
-        let Some((_, std::cmp::Reverse(source), place)) = best else {
-            self.state = State::Unsupported;
-            return String::new();
+        let (source, place) = match best {
+            Some((_, std::cmp::Reverse(source), place))
+                if is_code || self.is_believed(claim, source, &place).await? =>
+            {
+                (source, place)
+            }
+            _ => {
+                self.state = State::Unsupported;
+                return Ok(String::new());
+            }
         };
         let is_first = self.cited.is_empty();
         let (number, unit) = (self.cite(source, place), std::mem::take(&mut self.introduction) + &unit);
-        format!(
-            "{}{}[{number}]",
-            if is_first { unit.trim() } else { unit.trim_end() },
-            if is_code { "\n" } else { " " }
-        )
+        let unit = if is_first { unit.trim() } else { unit.trim_end() };
+        Ok(format!("{unit}{}[{number}]", if is_code { "\n" } else { " " }))
+    }
+
+    /// The right words can still be put together wrongly.
+    async fn is_believed(&self, claim: &str, source: usize, place: &Range<usize>) -> Result<bool> {
+        let Some(verifier) = self.verifier else { return Ok(true) };
+        let StoredPassage { title, heading, text, .. } = self.sources[source].passage;
+        let least =
+            if facts(claim).iter().any(|fact| fact.starts_with('-')) { MIN_BELIEF_WITH_FLAG } else { MIN_BELIEF };
+        Ok(verifier.belief(&searched_text(title, heading, &text[place.clone()]), claim).await? >= least)
     }
 
     /// A small model says yes to a false premise, so a yes stays only if the passage says what was asked, and a no
-    /// only if it says otherwise.
+    /// only if it says otherwise. Either needs the rest of its sentence to be judged by.
     fn without_unproven_verdict(&self, unit: &str) -> String {
         let Some(verdict) = VERDICT.captures(unit).filter(|_| is_yes_or_no(self.question)) else {
             return unit.to_owned();
         };
         let (rest, said_yes) = (&unit[verdict[0].len()..], verdict["word"].eq_ignore_ascii_case("yes"));
-        let is_proven = self.sources.iter().any(|source| {
-            let sentence = &source.passage.text[source.closest(&format!("{} {rest}", self.question)).0];
-            let has_premise = super::support::facts(self.question)
-                .iter()
-                .all(|fact| keywords(&format!("{} {sentence}", source.passage.title)).contains(fact));
-            let agrees = has_premise && denied(sentence).is_empty() == denied(self.question).is_empty();
-            if said_yes { agrees && source.support(self.question, "").is_some() } else { !agrees && !rest.is_empty() }
-        });
+        let is_proven = |source: &Source| {
+            let StoredPassage { title, heading, text, .. } = source.passage;
+            let sentence = &text[source.closest(rest).0];
+            let said = keywords(&searched_text(title, heading, sentence));
+            let has_premise = keywords(self.question).iter().all(|word| said.contains(word));
+            let denies_it = denied(sentence).is_empty() != denied(self.question).is_empty();
+            let has_other_facts = facts(self.question).iter().any(|fact| !said.contains(fact));
+            if said_yes { has_premise && !denies_it } else { denies_it || has_other_facts }
+        };
+        let is_proven = !rest.is_empty() && self.sources.iter().any(is_proven);
         if is_proven {
             unit.to_owned()
         } else if rest.starts_with(['-', '`']) {
@@ -151,6 +172,11 @@ impl<'a> Checker<'a> {
         let relied_on = &mut self.cited[index].1;
         *relied_on = relied_on.start.min(place.start)..relied_on.end.max(place.end);
         index + 1
+    }
+
+    /// Whether the best passage lacks at most one of the question's keywords.
+    pub fn is_on_the_question(&self) -> bool {
+        keywords(self.question).iter().filter(|word| !self.sources[0].keywords.contains(*word)).count() <= 1
     }
 
     fn answering_sentence(&self) -> Range<usize> {

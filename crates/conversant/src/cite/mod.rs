@@ -6,6 +6,8 @@ mod sentences;
 mod support;
 
 use conversant_store::StoredPassage;
+use futures::StreamExt;
+use futures::channel::mpsc;
 
 use crate::backbone::collect;
 use crate::documents::Evidence;
@@ -41,7 +43,7 @@ pub(crate) fn not_found(mut show: impl FnMut(&str)) -> Written {
 }
 
 pub(crate) fn overview(documents: usize, openings: &[StoredPassage], mut show: impl FnMut(&str)) -> Written {
-    let evidence = Evidence { question: String::new(), passages: openings.to_vec(), answer: None };
+    let evidence = Evidence { passages: openings.to_vec(), ..Evidence::default() };
     let mut checker = Checker::new(&evidence);
     let reply = checker.overview(documents);
     Written { grounding: Grounding::Cited, citations: checker.citations(), quoted: true, ..Written::default() }
@@ -66,16 +68,20 @@ pub(crate) async fn answer(
                 written.reply += &text;
             }
         };
-        let stream = backbone.submit(vec![request]).remove(0);
-        let (output, usage) = collect(stream, |text| {
-            pass_on(checker.push(text));
-            if checker.state != State::Open {
-                enough.say();
+        let (stream, (sender, mut texts)) = (backbone.submit(vec![request]).remove(0), mpsc::unbounded());
+        let read = collect(stream, move |text| drop(sender.unbounded_send(text.to_owned())));
+        let check = async {
+            while let Some(text) = texts.next().await {
+                pass_on(checker.push(&text).await?);
+                if checker.state != State::Open {
+                    enough.say();
+                }
             }
-        })
-        .await?;
+            Ok(())
+        };
+        let ((output, usage), ()) = futures::try_join!(read, check)?;
         if usage.finish == StopReason::Stop {
-            pass_on(checker.finish());
+            pass_on(checker.finish().await?);
         }
         written.ran_out = usage.finish == StopReason::Length && checker.state == State::Open;
         written.calls.push(Call { stage: Stage::Reply, kind: None, usage, output });
@@ -87,6 +93,9 @@ pub(crate) async fn answer(
         }
     }
     let mut checker = Checker::new(evidence);
+    if evidence.is_doubtful && !checker.is_on_the_question() {
+        return Ok(Written { calls: written.calls, ..not_found(show) });
+    }
     let reply = checker.quote_best();
     Ok(Written { citations: checker.citations(), quoted: true, ran_out: false, ..written }.say(&reply, &mut show))
 }

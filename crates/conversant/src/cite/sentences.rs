@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 const FENCE: &str = "```";
-const ABBREVIATIONS: [&str; 11] = ["e.g", "i.e", "mr", "mrs", "ms", "dr", "st", "vs", "inc", "prof", "approx"];
+const ABBREVIATIONS: [&str; 9] = ["mr", "mrs", "ms", "dr", "st", "vs", "inc", "prof", "approx"];
 
 /// Where the first unit of `text` ends, with the white space before it. `None` while more text could extend it.
 pub(super) fn first_end(text: &str) -> Option<usize> {
@@ -22,7 +22,8 @@ pub(super) fn first_end(text: &str) -> Option<usize> {
                 let word = text[start..at].rsplit([' ', '(']).next().unwrap_or_default();
                 let is_list_number = word.len() == at - start && word.parse::<u8>().is_ok();
                 let is_short_form = word.len() == 1 && word != word.to_lowercase()
-                    || word.len() == 3 && word.contains('.')
+                    || word.contains('.')
+                        && word.split('.').all(|part| part.len() == 1 && part.starts_with(char::is_alphabetic))
                     || ABBREVIATIONS.iter().any(|known| word.eq_ignore_ascii_case(known));
                 let opens_another =
                     after.starts_with(' ') && after.trim_start().starts_with(|c: char| !c.is_lowercase());

@@ -40,9 +40,9 @@ const NUMBER_WORDS: [&str; 19] = [
     "twenty",
 ];
 
-/// A flag, a path or dotted name, a number, or a word.
+/// A flag, a path or dotted name, a number, a word, or a currency's sign.
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"\B--?\w[\w-]* | [\w~.]*(?:/[\w.~-]*[\w~])+ | \d+(?:[.,:]\d+)*\w* | \w{2,}(?:[.@]\w{2,})+ | \w+")
+    pattern(r"\B--?\w[\w-]* | [\w~.]*(?:/[\w.~-]*[\w~])+ | \d+(?:[.,:]\d+)*\w* | \w{2,}(?:[.@]\w{2,})+ | \w+ | \p{Sc}")
 });
 static DENIAL: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"(?: \b(?: not|no|never|cannot|without|neither|nor )\b | n['’]t\b | \bnon-? ) \s* (?<rest> [^,.;:\n]* )")
@@ -94,7 +94,7 @@ pub(super) fn denied(text: &str) -> HashSet<String> {
 pub(super) struct Source<'a> {
     pub passage: &'a StoredPassage,
     tokens: HashSet<String>,
-    keywords: HashSet<String>,
+    pub keywords: HashSet<String>,
     sentences: Vec<Range<usize>>,
 }
 

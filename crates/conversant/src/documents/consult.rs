@@ -41,7 +41,7 @@ pub(crate) enum Consulted {
 }
 
 /// What a question is to be answered from.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Evidence {
     /// As it would stand alone.
     pub question: String,
@@ -49,13 +49,17 @@ pub(crate) struct Evidence {
     pub passages: Vec<StoredPassage>,
     /// The first passage's own few words that answer it.
     pub answer: Option<String>,
+    /// Whether the first passage passed only as one that may say how to do something.
+    pub is_doubtful: bool,
+    /// For checking the reply.
+    pub verifier: Option<Arc<Verifier>>,
 }
 
 pub(crate) struct Consultant {
     searcher: Searcher,
     pub skipped: Vec<crate::StoredFile>,
     /// Only for a method that cites.
-    verifier: Option<Verifier>,
+    verifier: Option<Arc<Verifier>>,
 }
 
 impl Consultant {
@@ -66,7 +70,7 @@ impl Consultant {
         Ok(Some(Arc::new(Self {
             searcher,
             skipped,
-            verifier: verifies.then(|| Verifier::load(resources)).transpose()?,
+            verifier: verifies.then(|| Verifier::load(resources).map(Arc::new)).transpose()?,
         })))
     }
 
@@ -107,19 +111,21 @@ impl Consultant {
     }
 
     fn evidence(&self, Question { text, entities, lingering, .. }: Question) -> Result<Option<Evidence>> {
+        let verifier = self.verifier.clone();
         let descriptions: Vec<_> =
             entities.iter().filter_map(|entity| Some(entity.described.first()?.passage)).collect();
         let mut descriptions = self.searcher.present(&descriptions)?;
         if matches!(&entities[..], [only] if asks_what_is(&text, &only.name)) && !descriptions.is_empty() {
-            return Ok(Some(Evidence { question: text, passages: descriptions, answer: None }));
+            return Ok(Some(Evidence { question: text, passages: descriptions, verifier, ..Evidence::default() }));
         }
         let limits = if asks_how_to(&text) { MOST_DOUBT_HOW_TO } else { MOST_DOUBT };
         let hits = self.searcher.search(&text, &entities, &lingering)?;
         let least = hits.first().map_or(FLOOR, |best| FLOOR.max(best.score - BEHIND));
-        let (mut passages, mut answer) = (Vec::new(), None);
+        let (mut passages, mut answer, mut is_doubtful) = (Vec::new(), None, false);
         for (Hit { passage, .. }, most_doubt) in hits.into_iter().take_while(|hit| hit.score >= least).zip(limits) {
             let verdict = self.judge(&text, &passage, passages.is_empty())?;
             if verdict.doubt <= most_doubt {
+                is_doubtful |= passages.is_empty() && verdict.doubt > MOST_DOUBT[0];
                 passages.push(passage);
                 answer = verdict.answer;
             }
@@ -140,7 +146,7 @@ impl Consultant {
             bytes += if is_kept { passage.text.len() } else { 0 };
             is_kept
         });
-        Ok(Some(Evidence { question: text, passages, answer }))
+        Ok(Some(Evidence { question: text, passages, answer, is_doubtful, verifier }))
     }
 
     fn judge(&self, question: &str, passage: &StoredPassage, is_first: bool) -> Result<Verdict> {

@@ -16,6 +16,7 @@ pub(crate) use consult::{Consultant, Consulted, Evidence};
 pub(crate) use question::is_yes_or_no;
 pub use search::Hit;
 pub use sync::Synced;
+pub(crate) use verifier::Verifier;
 
 use crate::resources::Resources;
 use crate::{Error, Result, Settings};

@@ -47,6 +47,8 @@ static ELLIPSIS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"^\W* (?: (?:ok|okay|thanks)\W+ )? (?: (?:and\s+)? (?:what|how)\s+about | and | same ) \b [\s,]*")
 });
 static FLAG: LazyLock<Regex> = LazyLock::new(|| pattern(r"\B--?\w[\w-]*"));
+static THING: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^ (?: (?:the|an?)\s+ | (?:(?:in|at|for)\s+)? ) (?<thing> [^?]+ )"));
 static PRONOUN: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"\b (?: it|its|they|them|their|he|him|his|she|her ) \b | \b (?: that|this|those|there ) \b (?: \s*(?:[?.]|$) | \s+ (?:do|mean|work|one|option|flag) \b )",
@@ -129,6 +131,15 @@ impl Question {
                 ..previous
             };
         }
+        // So do "and the toaster?" and "and in Madrid?", of a thing that no document is named after.
+        if let Some(thing) = rest.and_then(|rest| THING.captures(rest)).filter(|_| alone.entities.is_empty())
+            && (thing["thing"].starts_with(char::is_uppercase) || thing[0].starts_with("the "))
+            && previous.text.contains(&previous.subject)
+            && !previous.subject.is_empty()
+        {
+            let subject = thing["thing"].trim().to_owned();
+            return Self { text: previous.text.replacen(&previous.subject, &subject, 1), subject, ..alone };
+        }
         match (rest, alone.entities.first(), previous.entities.first()) {
             // "And in tar?" asks the same of another name.
             (Some(_), Some(new), Some(old)) => Self { text: previous.text.replacen(&old.name, &new.name, 1), ..alone },
@@ -203,6 +214,8 @@ mod tests {
             (&["How do I exclude files in rsync?", "And in tar?"][..], "How do I exclude files in tar?"),
             (&["What is tar?", "Can it compress?", "What about rsync?"], "Can rsync compress?"),
             (&["What does tar -x do?", "And -X?"], "What does tar -X do?"),
+            (&["When does the Berlin office open?", "and in Madrid?"], "When does the Madrid office open?"),
+            (&["How much is the Kettle K1?", "and the toaster?"], "How much is the toaster?"),
             (&["Who was Rollo?", "When did he die?"], "When did Rollo die?"),
             (&["What is the refund window?", "And for gifts?"], "What is the refund window for gifts?"),
             (&["What is tar?", "Is it true that rsync resumes?"], "Is it true that rsync resumes?"),

@@ -1,5 +1,7 @@
-//! Judges whether a passage about the right thing holds the fact asked for. Flan-T5 learnt to say "unanswerable"
-//! from SQuAD 2.0, and the probability of that word's first token is the judgement.
+//! Judges whether a passage holds the fact asked for, and whether it says what a reply claims. Flan-T5 learnt to
+//! answer "unanswerable", "yes" and "no", and the probability of the word is the judgement.
+
+use std::sync::Arc;
 
 use conversant_nn::{LanguageModel, Step};
 
@@ -16,13 +18,23 @@ pub(super) struct Verdict {
     pub answer: Option<String>,
 }
 
-pub(super) struct Verifier {
+pub(crate) struct Verifier {
     model: LanguageModel,
+    /// The first tokens of the three words.
     refusal: usize,
+    yes: usize,
+    no: usize,
+    resources: Arc<Resources>,
+}
+
+impl std::fmt::Debug for Verifier {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str("Verifier")
+    }
 }
 
 impl Verifier {
-    pub fn load(resources: &Resources) -> Result<Self> {
+    pub(super) fn load(resources: &Arc<Resources>) -> Result<Self> {
         let name = &resources.settings.verifier;
         let model = LanguageModel::load(&resources.settings.checkpoint(name)?, &resources.runtime)?;
         if !model.has_encoder() {
@@ -32,10 +44,27 @@ impl Verifier {
                 rule: "it must be a Flan-T5 model".into(),
             });
         }
-        Ok(Self { refusal: model.tokenizer().encode("unanswerable")?[0] as usize, model })
+        let token = |word| model.tokenizer().encode(word).map(|tokens| tokens[0] as usize);
+        Ok(Self {
+            refusal: token("unanswerable")?,
+            yes: token("yes")?,
+            no: token("no")?,
+            model,
+            resources: Arc::clone(resources),
+        })
     }
 
-    pub fn judge(&self, question: &str, passage: &str, wants_answer: bool) -> Result<Verdict> {
+    /// The probability that `text` says `claim`.
+    pub async fn belief(self: &Arc<Self>, text: &str, claim: &str) -> Result<f32> {
+        let (this, prompt) = (Arc::clone(self), format!("{text} Does this text say the following, yes or no? {claim}"));
+        let weigh = move || {
+            let logits = this.model.logits(&this.model.tokenizer().encode(&prompt)?, &[])?.remove(0);
+            Ok((1.0 + (logits[this.no] - logits[this.yes]).exp()).recip())
+        };
+        self.resources.compute(weigh).await
+    }
+
+    pub(super) fn judge(&self, question: &str, passage: &str, wants_answer: bool) -> Result<Verdict> {
         let (question, tokenizer) = (&question[..question.floor_char_boundary(QUESTION_BYTES)], self.model.tokenizer());
         let prompt =
             format!("{passage} Answer from this text, or say \"unanswerable\" if it does not tell. {question}");

@@ -3,7 +3,8 @@ use conversant::{Grounding, Origin, Settings};
 use crate::support::{Rig, dialogue, notes, settings, write};
 
 const SHOP: &str = "# Returns\n\nYou can return an item within 14 days. Sale items are not refundable.\n\n\
-                    # Delivery\n\nParcels are sent with Hermes and cost 4.50 pounds.\n";
+                    # Delivery\n\nParcels are sent with Hermes and cost 4.50 pounds.\n\n\
+                    # Approvals\n\nMaria approves travel. Tom approves hardware.\n";
 const PACKZ: &str = "# packz\n\npackz makes archives.\n\n## Extracting\n\n-x extracts the files of an archive.\n\n\
                      ## Excluding\n\n-X FILE skips the patterns that FILE lists.\n";
 
@@ -37,13 +38,18 @@ fn only_what_a_passage_backs_is_shown() {
             "You can return an item within 14 days. [1]",
         ),
         ("Can I return an item within 14 days?", &["Yes, within 14 days."], "Yes, within 14 days. [1]"),
+        (
+            "Does Tom approve travel?",
+            &["Yes, Tom approves travel.", "Yes, Tom approves hardware."],
+            "Tom approves hardware. [1]",
+        ),
         ("Are sale items refundable?", &["Yes.", "Sale items are refundable."], quoted),
         (
             "Are sale items refundable?",
             &["No, sale items are not refundable."],
             "No, sale items are not refundable. [1]",
         ),
-        (cost, &["Parcels cost 4.5 pounds.", "Parcels cost **4.50** pounds."], "Parcels cost **4.50** pounds. [1]"),
+        (cost, &["Parcels cost $4.50.", "Parcels cost **4.50** pounds."], "Parcels cost **4.50** pounds. [1]"),
         (cost, &["The text does not mention the cost."], "The documents don't cover that."),
         (
             "What does -X do in packz?",
