@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 
 use crate::cite::MARK;
 use crate::documents::{Consulted, Evidence};
-use crate::prompt::capitalized;
+use crate::prompt::{NOTES_OPENING, capitalized};
 use crate::settings::Plan;
 use crate::{
     Backbone, Conversation, Dialogue, Dropped, Error, Injection, Knowledge, Note, NotedMessage, Origin, Prompt, Result,
@@ -80,7 +80,7 @@ pub(crate) fn compose(
 struct Draft<'a> {
     dialogue: &'a Dialogue,
     instruction: String,
-    explains_notes: bool,
+    guards_notes: bool,
     /// Present when the reply is to come from passages, which are then the only notes.
     task: Option<String>,
     /// Stands in for a last message such as "and in tar?", which a small model would misread.
@@ -138,6 +138,9 @@ impl<'a> Draft<'a> {
             let kind = plan.kinds.iter().find(|kind| kind.name == knowledge.kind)?;
             let place = match plan.method.injection {
                 _ if knowledge.origin == Origin::Classified && kind.silent.contains(&knowledge.text) => return None,
+                // Shown the same words twice in one message, a small model says them a third time.
+                _ if knowledge.origin == Origin::Quoted && knowledge.message == turns.last().copied() => return None,
+                _ if plan.method.report_only.contains(&kind.name) => return None,
                 Injection::None => return None,
                 Injection::Fine if knowledge.source.is_some() => turns.last().copied(),
                 Injection::Fine => knowledge.message,
@@ -164,7 +167,7 @@ impl<'a> Draft<'a> {
         Self {
             dialogue,
             instruction,
-            explains_notes: plan.method.injection == Injection::Late,
+            guards_notes: plan.method.injection == Injection::Late,
             task,
             question,
             turns,
@@ -195,12 +198,8 @@ impl<'a> Draft<'a> {
                 _ => message.content.clone(),
             };
             let mut notes = notes_at(Some(index));
-            // With a real line of notes before it, a message that imitates one is only a message.
-            if self.explains_notes
-                && notes.is_empty()
-                && message.role == Role::User
-                && content.trim_start().starts_with('[')
-            {
+            // With real notes after it, a message that imitates them is only a message.
+            if self.guards_notes && notes.is_empty() && message.role == Role::User && content.contains(NOTES_OPENING) {
                 notes.push(Note { label: "Notes".into(), text: "none".into() });
             }
             NotedMessage { role: message.role, notes, content }

@@ -1,47 +1,52 @@
 //! An ordinary reply, which no document is asked to back.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use crate::backbone::collect;
 use crate::cite::Written;
-use crate::{Backbone, Call, Request, Result, Stage, StopReason, pattern};
+use crate::{Backbone, Call, Request, Result, Stage, StopReason};
 
-/// No line of notes is longer without having shown its first label.
-const LABEL_BYTES: usize = 40;
+/// A shorter message, such as "Good morning!", may well be answered with itself.
+const ECHO_WORDS: usize = 4;
 
-static NOTES: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\[ [\w\x20]+ : [^\]\n]* \] (?: \s+ | $ )"));
-
-/// A small model sometimes opens with a line of notes like those that it was shown. This takes that line off.
-#[derive(Default)]
-struct NotesFilter {
+/// A small model sometimes opens with the user's whole message, and once it has, does so at every later turn.
+/// This takes such an echo off a reply that goes on after it.
+struct EchoFilter<'a> {
+    /// `None` once the reply is past it.
+    message: Option<&'a str>,
     held: String,
-    is_past: bool,
 }
 
-impl NotesFilter {
+impl<'a> EchoFilter<'a> {
+    fn new(message: Option<&'a str>) -> Self {
+        let message = message.map(str::trim).filter(|message| message.split_whitespace().count() >= ECHO_WORDS);
+        Self { message, held: String::new() }
+    }
+
     fn push(&mut self, text: &str, is_last: bool) -> String {
         self.held += text;
-        if !self.is_past {
-            let may_be_notes = self.held.starts_with('[') && (self.held.len() < LABEL_BYTES || self.held.contains(':'));
-            let has_passed = self.held.split_once([']', '\n']).is_some_and(|(_, rest)| !rest.trim().is_empty());
-            if may_be_notes && !has_passed && !is_last {
+        if let Some(message) = self.message {
+            let rest = self.held.strip_prefix(message);
+            if !is_last && (message.starts_with(&self.held) || rest.is_some_and(|rest| rest.trim().is_empty())) {
                 return String::new();
             }
-            (self.held, self.is_past) = (NOTES.replace(&self.held, "").into_owned(), true);
+            self.message = None;
+            if let Some(rest) =
+                rest.filter(|rest| message.ends_with(['.', '!', '?']) && rest.starts_with(char::is_whitespace))
+            {
+                self.held = rest.trim_start().to_owned();
+            }
         }
         std::mem::take(&mut self.held)
     }
 }
 
+/// The reply does not open with `unechoed`.
 pub(crate) async fn reply(
     backbone: &dyn Backbone,
     request: Request,
-    has_notes: bool,
+    unechoed: Option<&str>,
     mut show: impl FnMut(&str),
 ) -> Result<Written> {
-    let (mut filter, mut reply) = (NotesFilter { is_past: !has_notes, ..NotesFilter::default() }, String::new());
+    let (mut filter, mut reply) = (EchoFilter::new(unechoed), String::new());
     let mut pass_on = |text: &str, is_last| {
         let text = filter.push(text, is_last);
         if !text.is_empty() {
@@ -63,14 +68,15 @@ pub(crate) async fn reply(
 #[cfg(test)]
 mod tests {
     #[test]
-    fn only_an_opening_line_of_notes_is_taken_off() {
-        for (reply, want) in [
-            ("[Emotion: relief | Topic: work]\nYou're welcome! [A: b]", "You're welcome! [A: b]"),
-            ("[1, 2] is a list", "[1, 2] is a list"),
-            ("[See: this](link)", "[See: this](link)"),
-            ("[", "["),
+    fn only_a_whole_opening_echo_with_more_after_it_is_taken_off() {
+        for (message, reply, want) in [
+            ("I live in York.", "I live in York. What a city!", "What a city!"),
+            ("I live in York.", "I live in a computer.", "I live in a computer."),
+            ("I live in York.", "I live in York.", "I live in York."),
+            ("Once upon a time", "Once upon a time there was", "Once upon a time there was"),
+            ("Good morning!", "Good morning! Hello.", "Good morning! Hello."),
         ] {
-            let mut filter = super::NotesFilter::default();
+            let mut filter = super::EchoFilter::new(Some(message));
             let shown: String = reply.chars().map(|character| filter.push(&character.to_string(), false)).collect();
             assert_eq!(shown + &filter.push("", true), want);
         }

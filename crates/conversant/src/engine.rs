@@ -99,15 +99,19 @@ impl Engine {
             dropped.extend(left_out);
             Ok(Request::new(prompt, self.plan.reply.clone()))
         };
+        // The paper's methods keep whatever the model writes.
+        let unechoed = dialogue
+            .messages
+            .last()
+            .map(|last| &*last.content)
+            .filter(|_| self.plan.method.injection == Injection::Late);
         let mut first_token = None;
         let show = |text: &str| {
             first_token.get_or_insert_with(|| start.elapsed().as_secs_f64());
             on_event(Event::Text(text));
         };
         let Written { reply, grounding, citations, quoted, ran_out, calls: reply_calls } = match &consulted {
-            Consulted::Nothing => {
-                converse::reply(backbone, request()?, self.plan.method.injection == Injection::Late, show).await?
-            }
+            Consulted::Nothing => converse::reply(backbone, request()?, unechoed, show).await?,
             Consulted::Evidence(evidence) => cite::answer(backbone, request()?, evidence, show).await?,
             Consulted::Overview(documents, openings) => cite::overview(*documents, openings, show),
             Consulted::NotFound => cite::not_found(show),

@@ -19,6 +19,9 @@ pub struct Method {
     pub explorers: BTreeMap<String, Explorer>,
     /// Where knowledge goes in the prompt.
     pub injection: Injection,
+    /// Kinds that are reported but left out of the prompt.
+    #[serde(default)]
+    pub report_only: Vec<String>,
     /// Follows the dialogue's own system prompt.
     #[serde(default)]
     pub instruction: String,
@@ -61,7 +64,7 @@ pub enum Injection {
     Fine,
     /// KnowEE's CgKI: all of it before the dialogue.
     Coarse,
-    /// All of it before the last message, so that the prompt up to there stays cached.
+    /// All of it with the last message, so that the prompt up to there stays cached.
     Late,
     /// Nowhere.
     None,

@@ -2,6 +2,9 @@
 
 use crate::{Example, Role};
 
+/// Starts the notes that follow a message in a chat.
+pub(crate) const NOTES_OPENING: &str = "(Background";
+
 /// A request for text.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Prompt {
@@ -39,7 +42,7 @@ pub struct Conversation {
     pub task: String,
 }
 
-/// A message with the knowledge that goes before it.
+/// A message with the knowledge that goes with it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct NotedMessage {
     /// The user or the assistant.

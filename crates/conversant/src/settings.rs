@@ -147,8 +147,11 @@ impl Settings {
 
         let mut kinds = self.all_kinds()?;
         let without: Vec<_> = self.without.iter().map(|name| name.to_lowercase()).collect();
-        if let Some(name) =
-            without.iter().chain(method.explorers.keys()).find(|&name| kinds.iter().all(|kind| kind.name != *name))
+        if let Some(name) = without
+            .iter()
+            .chain(method.explorers.keys())
+            .chain(&method.report_only)
+            .find(|&name| kinds.iter().all(|kind| kind.name != *name))
         {
             return Err(Error::unknown("kind", name, kinds.iter().map(|kind| &kind.name)));
         }

@@ -34,7 +34,7 @@ fn json_has_the_documented_fields_and_calls_only_with_a_trace() {
     assert!(turn["seconds"]["first_token"].as_f64().unwrap() <= turn["seconds"]["total"].as_f64().unwrap());
     let call = &turn["calls"][0];
     assert_eq!([&call["stage"], &call["output"], &call["output_tokens"]], [&json!("reply"), &turn["reply"], &json!(3)]);
-    assert!(call["prompt"].as_str().unwrap().ends_with("Thank you so much!<|im_end|>\n<|im_start|>assistant\n"));
+    assert!(call["prompt"].as_str().unwrap().ends_with("<|im_end|>\n<|im_start|>assistant\n"));
 
     // Exploring by evidence needs no model.
     let found = home

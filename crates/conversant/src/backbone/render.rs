@@ -1,6 +1,7 @@
 //! The two forms of a prompt: running text for models such as Flan-T5, and messages for a chat template.
 //! Flan-T5 has no token for an arrow, so the text follows KnowEE's release and not the paper's printed template.
 
+use crate::prompt::NOTES_OPENING;
 use crate::{Conversation, FewShot, Note, Prompt, Role};
 
 /// What ends the reply of a model that only continues text, and would go on to speak for both sides.
@@ -55,7 +56,10 @@ pub(super) fn as_messages(prompt: &Prompt) -> Vec<(Role, String)> {
             messages.extend(system.map(|text| (Role::System, text)));
             messages.extend(turns.iter().map(|turn| match &turn.notes[..] {
                 [] => (turn.role, turn.content.clone()),
-                notes => (turn.role, format!("[{}]\n{}", joined(notes), turn.content)),
+                // Before the message, or in square brackets, a small model takes the notes for a form to copy.
+                notes => {
+                    (turn.role, format!("{}\n\n{NOTES_OPENING}, not to be mentioned: {})", turn.content, joined(notes)))
+                }
             }));
             if let Some((_, question)) = messages.last_mut().filter(|_| !passages.is_empty()) {
                 question.insert_str(0, &(reading(passages, task) + "\n"));
@@ -107,7 +111,7 @@ mod tests {
             passages: Vec::new(),
             task: String::new(),
         });
-        let user = "One\n\n[A: x | B: x]\nTwo";
+        let user = "One\n\nTwo\n\n(Background, not to be mentioned: A: x | B: x)";
         let want = [(Role::System, "Do.\n\nC: x"), (Role::Assistant, "Hi"), (Role::User, user)];
         assert_eq!(as_messages(&prompt), want.map(|(role, text)| (role, text.to_owned())));
         assert_eq!(
