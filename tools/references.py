@@ -18,11 +18,13 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, 
 
 PROMPTS = [
     "Translate to German: My neighbour's dog barks all night.",
-    "User: I missed the 7:45 train again and my boss was furious. System: That sounds stressful. What happened "
-    "next? User: She said that I should leave home earlier, but the café only opens at seven. System: Could you "
-    "make coffee at home? User: Perhaps, though my kitchen has been a building site since March, and the plumber "
-    "keeps putting off his visit. Last week he sent a photograph of a beach instead of an invoice, which I "
-    "thought was bold of him. What would you do in my place? System:",
+    (
+        "User: I missed the 7:45 train again and my boss was furious. System: That sounds stressful. What happened "
+        "next? User: She said that I should leave home earlier, but the café only opens at seven. System: Could you "
+        "make coffee at home? User: Perhaps, though my kitchen has been a building site since March, and the plumber "
+        "keeps putting off his visit. Last week he sent a photograph of a beach instead of an invoice, which I "
+        "thought was bold of him. What would you do in my place? System:"
+    ),
 ]
 CHAT = [
     {"role": "system", "content": "Answer briefly."},
