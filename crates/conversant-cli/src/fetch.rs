@@ -31,7 +31,10 @@ pub async fn and_import(
         if !folder.join(file).exists() {
             show::aside(format!("from {url}"));
             download(settings, &url, &folder.join(file)).await.map_err(|error| {
-                anyhow!("cannot download {url}: {error:#}; try again, or get the file another way and run `conversant sources import {name} PATH`")
+                anyhow!(
+                    "cannot download {url}: {error:#}; try again, or get the file another way and run \
+                 `conversant sources import {name} PATH`"
+                )
             })?;
         }
     }

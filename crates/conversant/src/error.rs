@@ -28,14 +28,17 @@ pub enum Error {
     )]
     NoExamples { kind: String },
     #[error(
-        "the source {name} was embedded with {stored}, which differs from {requested}; use that embedder, or import the source again"
+        "the source {name} was embedded with {stored}, which differs from {requested}; use that embedder, or \
+         import the source again"
     )]
     EmbedderMismatch { name: String, stored: String, requested: String },
     #[error(
-        "the collection was embedded with {stored}, which differs from {requested}; use that embedder or another collection"
+        "the collection was embedded with {stored}, which differs from {requested}; use that embedder or \
+         another collection"
     )]
     CollectionEmbedder { stored: String, requested: String },
-    #[error("cannot read {}: {cause}; check the path and that its disk is mounted, and take a path that is gone for good out with `conversant docs remove`", path.display())]
+    #[error("cannot read {}: {cause}; check the path and that its disk is mounted, and take a path that is gone \
+     for good out with `conversant docs remove`", path.display())]
     Root { path: PathBuf, cause: String },
     #[error("none of the documents could be read, such as {path}: {cause}")]
     NothingRead { path: String, cause: String },
@@ -44,7 +47,8 @@ pub enum Error {
     #[error("there is nothing to answer; a dialogue needs some text, and must end with a message from the user")]
     NothingToAnswer,
     #[error(
-        "the last message, with the system prompt and the method's instruction, does not fit the context of {context} tokens; shorten it or raise the context"
+        "the last message, with the system prompt and the method's instruction, does not fit the context of \
+         {context} tokens; shorten it or raise the context"
     )]
     TooLong { context: usize },
     #[error("this engine was loaded only to explore; use `Engine::load` for replies")]

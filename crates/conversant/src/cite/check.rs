@@ -174,9 +174,12 @@ impl<'a> Checker<'a> {
         index + 1
     }
 
-    /// Whether the best passage lacks at most one of the question's keywords.
-    pub fn is_on_the_question(&self) -> bool {
-        keywords(self.question).iter().filter(|word| !self.sources[0].keywords.contains(*word)).count() <= 1
+    /// Whether the best passage has enough of the question's keywords to be quoted in answer: over a third, or all
+    /// but one if it `is_doubtful`.
+    pub fn is_on_the_question(&self, is_doubtful: bool) -> bool {
+        let asked = keywords(self.question);
+        let found = asked.iter().filter(|word| self.sources[0].keywords.contains(*word)).count();
+        if is_doubtful { found + 1 >= asked.len() } else { 3 * found > asked.len() || asked.is_empty() }
     }
 
     fn answering_sentence(&self) -> Range<usize> {

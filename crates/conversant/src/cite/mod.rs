@@ -93,7 +93,7 @@ pub(crate) async fn answer(
         }
     }
     let mut checker = Checker::new(evidence);
-    if evidence.is_doubtful && !checker.is_on_the_question() {
+    if !checker.is_on_the_question(evidence.is_doubtful) {
         return Ok(Written { calls: written.calls, ..not_found(show) });
     }
     let reply = checker.quote_best();
