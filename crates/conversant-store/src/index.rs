@@ -42,6 +42,11 @@ impl<T> VectorIndex<T> {
         self.vectors.resize(self.vectors.len().next_multiple_of(PADDING), f16::from_bits(0));
     }
 
+    /// Whether it has no items.
+    pub fn is_empty(&self) -> bool {
+        self.items.is_empty()
+    }
+
     /// The `count` items nearest to `query`, a vector of the same embedder: nearest first, and equals in order.
     pub fn nearest(&self, query: &[f32], count: usize) -> Vec<Neighbour<'_, T>> {
         self.nearest_at(0..self.items.len(), query, count)

@@ -77,8 +77,8 @@ impl Searcher {
     /// Best first. The documents of `named` entities are searched by themselves too, as are `lingering` ones.
     pub fn search(&self, text: &str, named: &[Entity], lingering: &[Entity]) -> Result<Vec<Hit>> {
         let (store, index) = (&self.resources.store, self.index()?);
-        // The collection has been emptied and removed since it was opened.
-        if store.changes(&self.collection)? < 0 {
+        // A collection that has been removed since it was opened has no keyword table to ask.
+        if index.is_empty() {
             return Ok(Vec::new());
         }
         let (vector, mut words) = (self.resources.embedder()?.embed(&[text])?.remove(0), keywords(text));

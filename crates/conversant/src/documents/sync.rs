@@ -46,7 +46,7 @@ pub(super) fn check_root(path: &Path) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn stamp(size: u64, modified: std::time::SystemTime) -> String {
+fn stamp(size: u64, modified: std::time::SystemTime) -> String {
     format!("{READER_VERSION} {size} {}", modified.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos())
 }
 
