@@ -8,7 +8,7 @@ use crate::vectors::{delete_unused, key};
 use crate::{Result, Store};
 
 /// A set of documents whose vectors all come from one embedder.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Collection {
     pub(crate) id: i64,
     /// The name of its embedder.

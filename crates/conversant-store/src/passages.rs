@@ -8,6 +8,9 @@ use rusqlite::{OptionalExtension, params};
 use crate::keywords::case_marked;
 use crate::{Collection, Result, Store, VectorIndex};
 
+/// Passages that a keyword search scores at most, each in about a microsecond.
+const MOST_SCORED: u32 = 30_000;
+
 /// Tells passages apart for ever. Those of one file are consecutive.
 pub type PassageId = i64;
 
@@ -64,6 +67,27 @@ impl Store {
         })
     }
 
+    /// The rarest of `keywords`, as many as can be searched quickly. In all but a large collection that is all.
+    pub fn telling_keywords(&self, collection: &Collection, keywords: &[String]) -> Result<Vec<String>> {
+        let mut counted = self.read(|database| {
+            let mut select = database.prepare_cached(&format!(
+                "SELECT count(*) FROM (SELECT 1 FROM words_{} WHERE words MATCH ? LIMIT ?)",
+                collection.id
+            ))?;
+            let count = |keyword: &String| {
+                Ok((select.query_row(params![quoted(keyword), MOST_SCORED + 1], |row| row.get(0))?, keyword.clone()))
+            };
+            keywords.iter().map(count).collect::<rusqlite::Result<Vec<(u32, _)>>>()
+        })?;
+        counted.sort();
+        let mut scored = 0;
+        counted.retain(|(count, _)| {
+            scored += count;
+            scored <= MOST_SCORED
+        });
+        Ok(counted.into_iter().map(|(_, keyword)| keyword).collect())
+    }
+
     /// The best `count` passages `among` these that have any of the `keywords`, by BM25.
     pub fn keyword_search(
         &self,
@@ -75,8 +99,7 @@ impl Store {
         if keywords.is_empty() {
             return Ok(Vec::new());
         }
-        let quoted: Vec<_> =
-            keywords.iter().map(|keyword| format!("\"{}\"", case_marked(keyword).replace('"', "\"\""))).collect();
+        let quoted: Vec<_> = keywords.iter().map(|keyword| quoted(keyword)).collect();
         self.read(|database| {
             let mut select = database.prepare_cached(&format!(
                 "SELECT rowid FROM words_{} WHERE words MATCH ? AND rowid BETWEEN ? AND ? ORDER BY rank LIMIT ?",
@@ -103,6 +126,13 @@ impl Store {
             })?;
             found.collect()
         })
+    }
+
+    /// The file of `passage`, as described by its first passage.
+    pub fn document_of(&self, passage: PassageId) -> Result<Option<Described>> {
+        let select = "SELECT min(id), max(id) FROM passages WHERE file = (SELECT file FROM passages WHERE id = ?)";
+        let (first, last) = self.read(|database| database.query_row(select, [passage], |row| row.try_into()))?;
+        Ok(Option::zip(first, last).map(|(first, last)| Described { passage: first, about: first..=last }))
     }
 
     /// For each file that has passages, by path, the one that describes it or else its first.
@@ -136,4 +166,9 @@ impl Store {
             found.flatten().collect()
         })
     }
+}
+
+/// As a phrase of FTS5's query language.
+fn quoted(keyword: &str) -> String {
+    format!("\"{}\"", case_marked(keyword).replace('"', "\"\""))
 }

@@ -6,7 +6,7 @@
 
 use std::mem::take;
 
-use super::block::{Block, SHORT};
+use super::block::{Block, SHORT, is_option};
 use super::split::{LONG, parts};
 use super::text::{Gap, Text};
 use super::{DocumentError, Location, Passage, names};
@@ -193,12 +193,18 @@ impl Cutter {
             return self.lead.append(Gap::Line, &block.text);
         }
         let mut text = take(&mut self.lead);
-        if self.open.chars() + text.chars() + block.text.chars() >= JOINED {
+        // Among its neighbours, a terse option is neither found nor told from them.
+        let stands_alone = !block.code && (is_option(text.as_str()) || is_option(block.text.as_str()));
+        if stands_alone || self.open.chars() + text.chars() + block.text.chars() >= JOINED {
             self.emit_open();
         }
         if block.text.chars() <= LONG {
             text.append(Gap::Line, &block.text);
-            return self.open.append(Gap::Line, &text);
+            self.open.append(Gap::Line, &text);
+            if stands_alone {
+                self.emit_open();
+            }
+            return;
         }
         let whole = block.text.as_str();
         for range in parts(whole, block.code) {

@@ -40,7 +40,7 @@ pub use listing::{FoundFile, Listing, Skipped, list};
 use crate::limits;
 
 /// Raised whenever reading or cutting changes its output, so that stored documents are read again.
-pub const READER_VERSION: u32 = 1;
+pub const READER_VERSION: u32 = 2;
 
 /// Where a passage lies in its file. Numbers start at 1. At most one field is set, and none for DOCX.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
