@@ -130,13 +130,20 @@ impl Embedder {
 
     /// A vector for each text, of which only as much is read as the model was trained on.
     pub fn embed(&self, texts: &[impl AsRef<str> + Sync]) -> Result<Vec<Vec<f32>>> {
+        Ok(self.embed_counting(texts)?.0)
+    }
+
+    /// As [`Self::embed`], with the number of tokens that were read.
+    pub fn embed_counting(&self, texts: &[impl AsRef<str> + Sync]) -> Result<(Vec<Vec<f32>>, usize)> {
         self.runtime.run(|| {
             let tokens = texts.par_iter().map(|text| match text.as_ref() {
                 text if self.lower_case => self.tokenizer.encode_start(&text.to_lowercase(), self.max_tokens),
                 text => self.tokenizer.encode_start(text, self.max_tokens),
             });
             let tokens: Vec<Vec<u32>> = tokens.collect::<Result<_>>()?;
-            in_passes(&tokens.iter().map(Vec::as_slice).collect::<Vec<_>>(), |pass| self.embed_pass(pass))
+            let vectors =
+                in_passes(&tokens.iter().map(Vec::as_slice).collect::<Vec<_>>(), |pass| self.embed_pass(pass))?;
+            Ok((vectors, tokens.iter().map(Vec::len).sum()))
         })
     }
 

@@ -7,13 +7,15 @@ use std::cmp::Reverse;
 
 use crate::cite::MARK;
 use crate::documents::{Consulted, Evidence};
+use crate::plan::Plan;
 use crate::prompt::{NOTES_OPENING, capitalized};
-use crate::settings::Plan;
 use crate::{
     Backbone, Conversation, Dialogue, Dropped, Error, Injection, Knowledge, Note, NotedMessage, Origin, Prompt, Result,
     Role,
 };
 
+/// What is to be done with passages when the reply will not be checked against them.
+const LOOSE_TASK: &str = "Use the text above where it helps with this:";
 const FRAGMENT_WORDS: usize = 5;
 
 /// The fewest of at most `most` drops after which `fits` holds. Dropping more never makes a prompt longer.
@@ -78,9 +80,9 @@ pub(crate) fn compose(
 
 /// Everything that the reply's prompt would hold in an endless context.
 struct Draft<'a> {
+    plan: &'a Plan,
     dialogue: &'a Dialogue,
     instruction: String,
-    guards_notes: bool,
     /// Present when the reply is to come from passages, which are then the only notes.
     task: Option<String>,
     /// Stands in for a last message such as "and in tar?", which a small model would misread.
@@ -106,14 +108,17 @@ impl PlacedNote<'_> {
 }
 
 impl<'a> Draft<'a> {
-    fn new(plan: &Plan, dialogue: &'a Dialogue, knowledge: &'a [Knowledge], consulted: &'a Consulted) -> Self {
+    fn new(plan: &'a Plan, dialogue: &'a Dialogue, knowledge: &'a [Knowledge], consulted: &'a Consulted) -> Self {
         let messages = &dialogue.messages;
         let (system, turns): (Vec<_>, Vec<_>) =
             (0..messages.len()).partition(|&index| messages[index].role == Role::System);
-        let instructions = system.iter().map(|&index| &*messages[index].content).chain([&*plan.method.instruction]);
+        let instructions = system.iter().map(|&index| &*messages[index].content);
+        let instructions =
+            instructions.chain(system.is_empty().then_some(&*plan.method.system)).chain([&*plan.method.instruction]);
         let instruction = instructions.filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n\n");
 
         let task = match (consulted, &plan.method.citing_instruction) {
+            (Consulted::Evidence(_) | Consulted::Overview(..), _) if !plan.checks => Some(LOOSE_TASK.to_owned()),
             (Consulted::Evidence(Evidence { answer: Some(answer), .. }), Some(task)) => {
                 Some(format!("The key words are: {answer}\n{task}"))
             }
@@ -123,7 +128,7 @@ impl<'a> Draft<'a> {
         let is_fragment =
             turns.last().is_some_and(|&last| messages[last].content.split_whitespace().nth(FRAGMENT_WORDS).is_none());
         let question = match consulted {
-            Consulted::Evidence(evidence) if is_fragment => Some(evidence.question.as_str()),
+            Consulted::Evidence(evidence) if is_fragment && plan.checks => Some(evidence.question.as_str()),
             _ => None,
         };
         let notes = knowledge.iter().filter_map(|knowledge| {
@@ -164,15 +169,7 @@ impl<'a> Draft<'a> {
             (knowledge.origin, knowledge.confidence.map(f32::to_bits), recency, Reverse(*position))
         });
         ranked.into_iter().enumerate().for_each(|(rank, (_, note))| note.rank = rank);
-        Self {
-            dialogue,
-            instruction,
-            guards_notes: plan.method.injection == Injection::Late,
-            task,
-            question,
-            turns,
-            notes,
-        }
+        Self { plan, dialogue, instruction, task, question, turns, notes }
     }
 
     /// The prompt without so many of the `oldest` turns and of the `weakest` notes.
@@ -199,7 +196,8 @@ impl<'a> Draft<'a> {
             };
             let mut notes = notes_at(Some(index));
             // With real notes after it, a message that imitates them is only a message.
-            if self.guards_notes && notes.is_empty() && message.role == Role::User && content.contains(NOTES_OPENING) {
+            let is_late = self.plan.method.injection == Injection::Late;
+            if is_late && notes.is_empty() && message.role == Role::User && content.contains(NOTES_OPENING) {
                 notes.push(Note { label: "Notes".into(), text: "none".into() });
             }
             NotedMessage { role: message.role, notes, content }
@@ -213,6 +211,7 @@ impl<'a> Draft<'a> {
             messages: messages.collect(),
             passages,
             task,
+            relay: self.plan.relay.clone(),
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::backbone::collect;
 use crate::cite::Written;
-use crate::{Backbone, Call, Request, Result, Stage, StopReason};
+use crate::{Backbone, Call, Event, Request, Result, Stage, StopReason};
 
 /// A shorter message, such as "Good morning!", may well be answered with itself.
 const ECHO_WORDS: usize = 4;
@@ -44,25 +44,17 @@ pub(crate) async fn reply(
     backbone: &dyn Backbone,
     request: Request,
     unechoed: Option<&str>,
-    mut show: impl FnMut(&str),
+    show: &mut impl FnMut(Event),
 ) -> Result<Written> {
-    let (mut filter, mut reply) = (EchoFilter::new(unechoed), String::new());
-    let mut pass_on = |text: &str, is_last| {
-        let text = filter.push(text, is_last);
-        if !text.is_empty() {
-            show(&text);
-            reply += &text;
-        }
+    let (mut filter, mut written) = (EchoFilter::new(unechoed), Written::default());
+    let pass_on = |event: Event| match event {
+        Event::Text(text) => written.say(&filter.push(text, false), show),
+        other => show(other),
     };
-    let (output, usage) = collect(backbone.submit(vec![request]).remove(0), |text| pass_on(text, false)).await?;
-    pass_on("", true);
+    let (output, usage) = collect(backbone.submit(vec![request]).remove(0), pass_on).await?;
+    written.say(&filter.push("", true), show);
     let ran_out = usage.finish == StopReason::Length;
-    Ok(Written {
-        reply,
-        ran_out,
-        calls: vec![Call { stage: Stage::Reply, kind: None, usage, output }],
-        ..Written::default()
-    })
+    Ok(Written { ran_out, calls: vec![Call { stage: Stage::Reply, kind: None, usage, output }], ..written })
 }
 
 #[cfg(test)]

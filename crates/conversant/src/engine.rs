@@ -1,26 +1,29 @@
-//! One turn: explore, compose, generate, check. The command line and the library both come through here.
+//! One turn: explore, compose, generate, check. The command line, the server and the library all come through here.
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::time::Instant;
 
 use conversant_nn::{LanguageModel, Runtime};
+use serde_json::Value;
 
 use crate::cite::{self, Written};
 use crate::compose::compose;
 use crate::documents::Consulted;
 use crate::explore::Explorers;
+use crate::plan::Plan;
 use crate::resources::Resources;
-use crate::settings::Plan;
 use crate::{
-    Backbone, Dialogue, Error, Exploration, Explorer, Injection, Knowledge, LocalBackbone, Request, Result, Role,
-    Seconds, Settings, StopReason, StoredFile, Turn, converse,
+    Backbone, Dialogue, Documents, Error, Exploration, Explorer, Grounding, Injection, Knowledge, LocalBackbone,
+    Origin, RemoteBackbone, Request, Result, Role, Seconds, Settings, StopReason, Turn, Variation, converse,
 };
 
 /// The models, examples and method that answer dialogues. Share one between tasks: their turns are batched.
+#[derive(Clone)]
 pub struct Engine {
     plan: Plan,
-    explorers: Explorers,
+    resources: Arc<Resources>,
+    explorers: Arc<Explorers>,
     /// Absent in an engine that only explores, by a method that generates nothing.
     backbone: Option<Arc<dyn Backbone>>,
 }
@@ -33,19 +36,31 @@ pub enum Event<'a> {
     Knowledge(&'a [Knowledge]),
     /// The next part of the reply.
     Text(&'a str),
+    /// As in [`Piece::Relayed`](crate::Piece::Relayed).
+    Relayed(&'a Value),
+}
+
+/// The vectors of some texts.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Embedded {
+    /// One for each text.
+    pub vectors: Vec<Vec<f32>>,
+    /// How many tokens were read.
+    pub tokens: usize,
 }
 
 impl Engine {
     /// Loads the models, downloading them if need be, and the examples.
     pub fn load(settings: Settings) -> Result<Self> {
-        Self::assemble(&settings, |_, runtime| local_backbone(&settings, runtime).map(Some))
+        Self::assemble(&settings, |_, runtime| backbone(&settings, runtime).map(Some))
     }
 
     /// As [`Self::load`], for [`Self::explore`] only: the model is left out unless the method generates knowledge.
     pub fn load_to_explore(settings: Settings) -> Result<Self> {
         Self::assemble(&settings, |plan, runtime| {
             let generates = plan.kinds.iter().any(|kind| plan.method.explorer_for(&kind.name) == Explorer::Generate);
-            generates.then(|| local_backbone(&settings, runtime)).transpose()
+            generates.then(|| backbone(&settings, runtime)).transpose()
         })
     }
 
@@ -59,25 +74,62 @@ impl Engine {
         settings: &Settings,
         backbone: impl FnOnce(&Plan, &Runtime) -> Result<Option<Arc<dyn Backbone>>>,
     ) -> Result<Self> {
-        let (plan, resources) = (settings.plan()?, Resources::open(settings)?);
-        let explorers = Explorers::load(&resources, &plan)?;
-        Ok(Self { backbone: backbone(&plan, &resources.runtime)?, plan, explorers })
+        let (plan, resources) = (Plan::new(settings, Variation::default())?, Resources::open(settings)?);
+        let explorers = Arc::new(Explorers::new(&resources)?);
+        explorers.prepare(&plan)?;
+        Ok(Self { backbone: backbone(&plan, &resources.runtime)?, plan, resources, explorers })
     }
 
-    /// Those of the files in [`Settings::docs`] that could not be read, each with the cause.
-    pub fn skipped_files(&self) -> &[StoredFile] {
-        self.explorers.consultant.as_ref().map_or(&[], |consultant| &consultant.skipped)
+    /// An engine with this one's settings changed by `variation`. It is cheap, and shares the models, the
+    /// documents and all that has been explored.
+    pub fn vary(&self, variation: Variation) -> Result<Self> {
+        Ok(Self { plan: Plan::new(&self.resources.settings, variation)?, ..self.clone() })
+    }
+
+    /// Loads now what the next turn would have to, such as the models for a first document. It blocks.
+    pub fn prepare(&self) -> Result<()> {
+        self.explorers.prepare(&self.plan)
+    }
+
+    /// The settings that it was loaded with.
+    pub fn settings(&self) -> &Settings {
+        &self.resources.settings
+    }
+
+    /// The documents that it answers from.
+    pub fn documents(&self) -> &Documents {
+        &self.explorers.documents
+    }
+
+    /// The model that replies; `None` in an engine that needs none to explore.
+    pub fn backbone(&self) -> Option<&dyn Backbone> {
+        self.backbone.as_deref()
+    }
+
+    /// The vectors of [`Settings::embedder`].
+    pub async fn embed(&self, texts: Vec<String>) -> Result<Embedded> {
+        let resources = Arc::clone(&self.resources);
+        let embed = move || {
+            let (vectors, tokens) = resources.embedder()?.embed_counting(&texts)?;
+            Ok(Embedded { vectors, tokens })
+        };
+        self.resources.compute(embed).await
     }
 
     /// Finds the knowledge for the next reply, without writing one.
     pub async fn explore(&self, dialogue: &Dialogue) -> Result<Exploration> {
+        self.explore_for(dialogue, false).await
+    }
+
+    async fn explore_for(&self, dialogue: &Dialogue, remote_reply: bool) -> Result<Exploration> {
         let start = Instant::now();
         let mut turns = dialogue.messages.iter().filter(|message| message.role != Role::System);
         let ends_with_user = turns.clone().next_back().is_some_and(|last| last.role == Role::User);
-        if !ends_with_user || turns.all(|message| message.content.trim().is_empty()) {
+        // A relayed message may be all images.
+        if !ends_with_user || self.plan.relay.is_none() && turns.all(|message| message.content.trim().is_empty()) {
             return Err(Error::NothingToAnswer);
         }
-        let mut exploration = self.explorers.explore(&self.plan, self.backbone.as_deref(), dialogue).await?;
+        let mut exploration = self.explorers.explore(&self.plan, self.backbone(), dialogue, remote_reply).await?;
         exploration.seconds.total = start.elapsed().as_secs_f64();
         Ok(exploration)
     }
@@ -89,42 +141,56 @@ impl Engine {
 
     /// As [`Self::reply`], and tells `on_event` of the knowledge and of each part of the reply as they come.
     pub async fn reply_streaming(&self, dialogue: &Dialogue, mut on_event: impl FnMut(Event)) -> Result<Turn> {
-        let start = Instant::now();
-        let backbone = self.backbone.as_deref().ok_or(Error::ExploresOnly)?;
-        let Exploration { knowledge, consulted, mut dropped, mut calls, .. } = self.explore(dialogue).await?;
+        let (start, plan) = (Instant::now(), &self.plan);
+        let backbone = self.backbone().ok_or(Error::ExploresOnly)?;
+        let is_remote = backbone.host().is_some();
+        let Exploration { knowledge, consulted, mut dropped, mut calls, .. } =
+            self.explore_for(dialogue, is_remote).await?;
+        let (prompt, mut left_out) = compose(backbone, plan, dialogue, &knowledge, &consulted)?;
         on_event(Event::Knowledge(&knowledge));
 
-        let mut request = || -> Result<Request> {
-            let (prompt, left_out) = compose(backbone, &self.plan, dialogue, &knowledge, &consulted)?;
-            dropped.extend(left_out);
-            Ok(Request::new(prompt, self.plan.reply.clone()))
-        };
-        // The paper's methods keep whatever the model writes.
-        let unechoed = dialogue
-            .messages
-            .last()
-            .map(|last| &*last.content)
-            .filter(|_| self.plan.method.injection == Injection::Late);
         let mut first_token = None;
-        let show = |text: &str| {
+        let mut show = |event: Event| {
             first_token.get_or_insert_with(|| start.elapsed().as_secs_f64());
-            on_event(Event::Text(text));
+            on_event(event);
         };
-        let Written { reply, grounding, citations, quoted, ran_out, calls: reply_calls } = match &consulted {
-            Consulted::Nothing => converse::reply(backbone, request()?, unechoed, show).await?,
-            Consulted::Evidence(evidence) => cite::answer(backbone, request()?, evidence, show).await?,
-            Consulted::Overview(documents, openings) => cite::overview(*documents, openings, show),
-            Consulted::NotFound => cite::not_found(show),
+        // The paper's methods keep whatever the model writes, and so does a caller with a model of its own.
+        let filters = plan.method.injection == Injection::Late && plan.relay.is_none();
+        let unechoed = dialogue.messages.last().map(|last| &*last.content).filter(|_| filters);
+        let request = |prompt| Request::new(prompt, plan.reply.clone());
+        let mut written = match consulted {
+            Consulted::NotFound => Written::not_found(),
+            Consulted::Evidence(evidence) if plan.checks => {
+                cite::answer(backbone, request(prompt), evidence, &mut show).await?
+            }
+            Consulted::Overview(documents, openings) if plan.checks => cite::overview(documents, openings, &mut show),
+            _ => converse::reply(backbone, request(prompt), unechoed, &mut show).await?,
         };
-        calls.extend(reply_calls);
-        let (finish, total) =
-            (if ran_out { StopReason::Length } else { StopReason::Stop }, start.elapsed().as_secs_f64());
+        calls.append(&mut written.calls);
+        if written.grounding == Grounding::NotFound && plan.answers_anyway {
+            let own: Vec<_> = knowledge.iter().filter(|found| found.origin != Origin::Retrieved).cloned().collect();
+            let prompt;
+            (prompt, left_out) = compose(backbone, plan, dialogue, &own, &Consulted::Nothing)?;
+            let reply = converse::reply(backbone, request(prompt), unechoed, &mut show).await?;
+            written = Written { grounding: Grounding::NotFound, ..reply };
+        } else if written.grounding == Grounding::NotFound {
+            written.say(cite::NOT_FOUND, &mut show);
+        }
+
+        let Written { reply, grounding, citations, quoted, ran_out, calls: last_calls } = written;
+        calls.extend(last_calls);
+        dropped.extend(left_out);
+        let finish = if ran_out { StopReason::Length } else { StopReason::Stop };
+        let total = start.elapsed().as_secs_f64();
         let seconds = Seconds { total, first_token: first_token.or(Some(total)) };
         Ok(Turn { reply, finish, knowledge, grounding, citations, quoted, dropped, seconds, calls })
     }
 }
 
-fn local_backbone(settings: &Settings, runtime: &Runtime) -> Result<Arc<dyn Backbone>> {
+fn backbone(settings: &Settings, runtime: &Runtime) -> Result<Arc<dyn Backbone>> {
+    if settings.base_url.is_some() {
+        return Ok(Arc::new(RemoteBackbone::connect(settings)?));
+    }
     let model = LanguageModel::load(&settings.checkpoint(&settings.model)?, runtime)?;
     Ok(Arc::new(LocalBackbone::new(model, settings.context.map(NonZeroUsize::get))?))
 }

@@ -7,6 +7,8 @@ use conversant_formats::FormatError;
 use conversant_nn::ModelError;
 use conversant_store::StoreError;
 
+use crate::UpstreamError;
+
 /// The result of the engine's work.
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -51,6 +53,12 @@ pub enum Error {
          {context} tokens; shorten it or raise the context"
     )]
     TooLong { context: usize },
+    #[error("cannot use the upload {name:?}: {cause}")]
+    Upload { name: String, cause: String },
+    #[error("{host} has several models; name one with --model: {}", choices(names))]
+    WhichModel { host: String, names: Vec<String> },
+    #[error(transparent)]
+    Upstream(#[from] UpstreamError),
     #[error("this engine was loaded only to explore; use `Engine::load` for replies")]
     ExploresOnly,
     #[error("the model stopped before it finished: {0}")]

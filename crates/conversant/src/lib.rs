@@ -26,25 +26,31 @@ mod error;
 mod explore;
 mod kind;
 mod method;
+mod plan;
 mod progress;
 mod prompt;
+mod relay;
 mod resources;
 mod settings;
 mod sources;
 mod turn;
 
-pub use backbone::{Backbone, Enough, LocalBackbone, Piece, Request, Usage};
+pub use backbone::{
+    Backbone, Enough, Key, LocalBackbone, Piece, RemoteBackbone, Request, UpstreamError, UpstreamFailure, Usage,
+};
 pub use conversant_formats::documents::{ChildReader, Location};
 pub use conversant_formats::{Dataset, Dialogue, Example, Message, Role};
-pub use conversant_nn::{Decoding, Precision, StopReason};
+pub use conversant_nn::{Decoding, ModelError, Precision, StopReason};
 pub use conversant_store::{Source, StoredFile, StoredPassage};
 pub use documents::{Documents, Hit, Synced};
-pub use engine::{Engine, Event};
+pub use engine::{Embedded, Engine, Event};
 pub use error::{Error, Result};
 pub use kind::{Kind, Scope};
 pub use method::{Explorer, Injection, Method};
+pub use plan::Variation;
 pub use progress::{OnProgress, Progress, Unit};
 pub use prompt::{Conversation, FewShot, Note, NotedMessage, Prompt};
+pub use relay::Relay;
 pub use settings::Settings;
 pub use sources::{Imported, Sources};
 pub use turn::{Call, Citation, Dropped, Exploration, Grounding, Knowledge, Origin, Place, Seconds, Stage, Turn};

@@ -22,7 +22,10 @@ pub struct Method {
     /// Kinds that are reported but left out of the prompt.
     #[serde(default)]
     pub report_only: Vec<String>,
-    /// Follows the dialogue's own system prompt.
+    /// The system prompt of a dialogue that has none.
+    #[serde(default)]
+    pub system: String,
+    /// Follows the system prompt.
     #[serde(default)]
     pub instruction: String,
     /// With this, answers from documents are checked and cited, and it is what the model is told to do with the
@@ -43,7 +46,7 @@ pub struct Method {
 }
 
 /// How one kind of knowledge is found.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Explorer {
     /// The backbone writes it after seeing the nearest examples, as in KnowEE.

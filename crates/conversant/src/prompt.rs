@@ -1,6 +1,8 @@
 //! What a backbone is asked. A prompt keeps its structure, and each backbone renders it in its own form.
 
-use crate::{Example, Role};
+use std::sync::Arc;
+
+use crate::{Example, Relay, Role};
 
 /// Starts the notes that follow a message in a chat.
 pub(crate) const NOTES_OPENING: &str = "(Background";
@@ -12,6 +14,15 @@ pub enum Prompt {
     FewShot(FewShot),
     /// For the assistant's next message.
     Conversation(Conversation),
+}
+
+impl Prompt {
+    pub(crate) fn relay(&self) -> Option<&Relay> {
+        match self {
+            Self::Conversation(conversation) => conversation.relay.as_deref(),
+            Self::FewShot(_) => None,
+        }
+    }
 }
 
 /// Examples, and then a query to treat in the same way.
@@ -40,6 +51,8 @@ pub struct Conversation {
     pub passages: Vec<Note>,
     /// What to do with the passages; empty without them.
     pub task: String,
+    /// The request whose last turns these messages stand for.
+    pub relay: Option<Arc<Relay>>,
 }
 
 /// A message with the knowledge that goes with it.

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use conversant_nn::{Embedder, Runtime};
 use conversant_store::Store;
 use futures::channel::oneshot;
+use tokio::sync::Semaphore;
 
 use crate::{Error, Result, Settings};
 
@@ -16,6 +17,17 @@ pub(crate) struct Resources {
     pub runtime: Runtime,
     pub store: Store,
     embedder: OnceLock<Embedder>,
+    /// A thread that waits in the pool takes up other work, so without a bound the first job would finish last.
+    computing: Arc<Semaphore>,
+}
+
+/// No lock is held while loading, since the loader's threads may take up work that needs the same thing.
+pub(crate) fn get_or_load<T>(cell: &OnceLock<T>, load: impl FnOnce() -> Result<T>) -> Result<&T> {
+    if let Some(value) = cell.get() {
+        return Ok(value);
+    }
+    let loaded = load()?;
+    Ok(cell.get_or_init(|| loaded))
 }
 
 impl Resources {
@@ -30,20 +42,15 @@ impl Resources {
             }
             None => Store::in_memory()?,
         };
-        Ok(Arc::new(Self {
-            settings: settings.clone(),
-            runtime: settings.runtime()?,
-            store,
-            embedder: OnceLock::new(),
-        }))
+        let runtime = settings.runtime()?;
+        let computing = Arc::new(Semaphore::new(runtime.threads()));
+        Ok(Arc::new(Self { settings: settings.clone(), runtime, store, embedder: OnceLock::new(), computing }))
     }
 
     pub fn embedder(&self) -> Result<&Embedder> {
-        if let Some(embedder) = self.embedder.get() {
-            return Ok(embedder);
-        }
-        let loaded = Embedder::load(&self.settings.checkpoint(&self.settings.embedder)?, &self.runtime)?;
-        Ok(self.embedder.get_or_init(|| loaded))
+        get_or_load(&self.embedder, || {
+            Ok(Embedder::load(&self.settings.checkpoint(&self.settings.embedder)?, &self.runtime)?)
+        })
     }
 
     /// Gives every text a vector in the store, and returns how many lacked one. `on_commit` hears how many of
@@ -62,7 +69,8 @@ impl Resources {
     /// Runs `work` on the compute threads, so that the caller's executor is not held up.
     pub async fn compute<T: Send + 'static>(&self, work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
         let (sender, done) = oneshot::channel();
-        self.runtime.spawn(move || drop(sender.send(work())));
+        let place = Arc::clone(&self.computing).acquire_owned().await;
+        self.runtime.spawn(move || drop((sender.send(work()), place)));
         done.await.map_err(|stopped| Error::Backbone(stopped.into()))?
     }
 }

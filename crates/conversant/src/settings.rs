@@ -1,13 +1,13 @@
 //! Everything that can be set, with the same names in the library, the config file and the command line.
 
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
-use conversant_nn::{Checkpoint, Decoding, Download, Precision, Runtime};
+use conversant_nn::{Checkpoint, Download, Precision, Runtime};
 use serde::Deserialize;
 
-use crate::{ChildReader, Error, Kind, Method, OnProgress, Progress, Result, Unit};
+use crate::{ChildReader, Error, Key, Kind, Method, OnProgress, Progress, Result, Unit};
 
 /// The engine's settings. An option left at `None` takes the method's or the model's own value.
 #[derive(Clone, Debug, Deserialize)]
@@ -15,6 +15,15 @@ use crate::{ChildReader, Error, Kind, Method, OnProgress, Progress, Result, Unit
 pub struct Settings {
     /// The model that replies: a hub id, optionally with `@REVISION`, or a folder.
     pub model: String,
+    /// An OpenAI-compatible server that runs the model, which is then named as that server names it.
+    pub base_url: Option<String>,
+    /// That server's key.
+    #[serde(skip)]
+    pub upstream_key: Option<Key>,
+    /// How many seconds that server may be silent.
+    pub upstream_timeout: NonZeroU64,
+    /// Sends that server plain text, for a model that has no chat template.
+    pub completions: bool,
     /// The model that finds the nearest examples, named in the same way.
     pub embedder: String,
     /// The cross-encoder that ranks passages.
@@ -66,6 +75,10 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             model: "HuggingFaceTB/SmolLM2-1.7B-Instruct".into(),
+            base_url: None,
+            upstream_key: None,
+            upstream_timeout: NonZeroU64::new(300).expect("not zero"),
+            completions: false,
             embedder: "sentence-transformers/all-MiniLM-L6-v2".into(),
             reranker: "cross-encoder/ms-marco-MiniLM-L6-v2".into(),
             verifier: "google/flan-t5-base".into(),
@@ -96,14 +109,6 @@ static BUILT_IN: LazyLock<Settings> =
 
 const MAX_THREADS: usize = 1024;
 
-/// The settings that shape a turn, checked.
-pub(crate) struct Plan {
-    pub method: Method,
-    /// Those not left out.
-    pub kinds: Vec<Kind>,
-    pub reply: Decoding,
-}
-
 impl Settings {
     /// Reads a TOML config file.
     pub fn from_file(path: &Path) -> Result<Self> {
@@ -132,43 +137,17 @@ impl Settings {
         Ok(Checkpoint::locate(name, Some(Arc::new(on_download)))?)
     }
 
-    pub(crate) fn all_kinds(&self) -> Result<Vec<Kind>> {
+    /// The built-in kinds and [`Self::kinds`].
+    pub fn all_kinds(&self) -> Result<Vec<Kind>> {
         for kind in &self.kinds {
             kind.check().map_err(|rule| Error::Invalid { what: "kind", name: kind.name.clone(), rule })?;
         }
         Ok(overlay(&BUILT_IN.kinds, &self.kinds, |kind| &kind.name))
     }
 
-    pub(crate) fn plan(&self) -> Result<Plan> {
-        let methods = overlay(&BUILT_IN.methods, &self.methods, |method| &method.name);
-        let method = methods.iter().find(|method| method.name.eq_ignore_ascii_case(&self.method)).cloned();
-        let method =
-            method.ok_or_else(|| Error::unknown("method", &self.method, methods.iter().map(|method| &method.name)))?;
-
-        let mut kinds = self.all_kinds()?;
-        let without: Vec<_> = self.without.iter().map(|name| name.to_lowercase()).collect();
-        if let Some(name) = without
-            .iter()
-            .chain(method.explorers.keys())
-            .chain(&method.report_only)
-            .find(|&name| kinds.iter().all(|kind| kind.name != *name))
-        {
-            return Err(Error::unknown("kind", name, kinds.iter().map(|kind| &kind.name)));
-        }
-        kinds.retain(|kind| !without.contains(&kind.name));
-        kinds.iter_mut().for_each(|kind| kind.temperature = self.temperature.unwrap_or(kind.temperature));
-
-        let reply = Decoding {
-            max_tokens: self.max_tokens.unwrap_or(method.max_tokens),
-            min_tokens: method.min_tokens,
-            temperature: self.temperature.unwrap_or(method.temperature),
-            top_p: self.top_p.unwrap_or(method.top_p),
-            beams: self.beams,
-            seed: self.seed,
-            stop: self.stop.clone(),
-        };
-        reply.check()?;
-        Ok(Plan { method, kinds, reply })
+    /// The built-in methods and [`Self::methods`].
+    pub fn all_methods(&self) -> Vec<Method> {
+        overlay(&BUILT_IN.methods, &self.methods, |method| &method.name)
     }
 }
 

@@ -136,6 +136,8 @@ pub struct Citation {
     pub place: Place,
     /// The part of it that the reply rests on.
     pub quote: String,
+    /// The whole of it.
+    pub passage: String,
 }
 
 /// Something left out of a prompt to fit the context.

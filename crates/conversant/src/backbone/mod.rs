@@ -1,6 +1,7 @@
 //! The seam between the engine and whatever model writes its text.
 
 mod local;
+mod remote;
 mod render;
 mod scheduler;
 
@@ -11,13 +12,19 @@ use futures::StreamExt;
 use futures::stream::BoxStream;
 
 pub use local::LocalBackbone;
+pub use remote::{Key, RemoteBackbone, UpstreamError, UpstreamFailure};
 
-use crate::{Decoding, Error, Prompt, Result, StopReason};
+use crate::{Decoding, Error, Event, Prompt, Result, StopReason};
 
 /// A model that continues prompts.
 pub trait Backbone: Send + Sync {
     /// The most tokens that it reads.
     fn context(&self) -> usize;
+
+    /// The machine that receives its prompts, if they leave this process.
+    fn host(&self) -> Option<&str> {
+        None
+    }
 
     /// How many tokens `prompt` leaves for the reply; zero when it does not fit.
     fn room(&self, prompt: &Prompt) -> Result<usize>;
@@ -64,6 +71,8 @@ impl Enough {
 pub enum Piece {
     /// Whole characters.
     Text(String),
+    /// For a [`Relay`](crate::Relay), each chunk or the whole response as the server sent it, less the text.
+    Relayed(serde_json::Value),
     /// The last item.
     End(Usage),
 }
@@ -81,22 +90,30 @@ pub struct Usage {
     pub output_tokens: usize,
     /// Why it ended.
     pub finish: StopReason,
+    /// Whether the model called a tool or refused, in place of answering.
+    #[serde(skip)]
+    pub diverted: bool,
 }
 
-/// Reads `stream` to its end, and shows each text to `on_text` on the way.
+/// Reads `stream` to its end, and tells `on_event` of each piece on the way.
 pub(crate) async fn collect(
     mut stream: BoxStream<'static, Result<Piece>>,
-    mut on_text: impl FnMut(&str),
+    mut on_event: impl FnMut(Event),
 ) -> Result<(String, Usage)> {
     let mut output = String::new();
     while let Some(piece) = stream.next().await {
         match piece? {
             Piece::Text(text) => {
-                on_text(&text);
+                on_event(Event::Text(&text));
                 output += &text;
             }
+            Piece::Relayed(part) => on_event(Event::Relayed(&part)),
             Piece::End(usage) => return Ok((output, usage)),
         }
     }
-    Err(Error::Backbone("its stream closed".into()))
+    Err(closed_early())
+}
+
+pub(crate) fn closed_early() -> Error {
+    Error::Backbone("its stream closed".into())
 }

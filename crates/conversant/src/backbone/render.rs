@@ -23,7 +23,7 @@ pub(super) fn as_text(prompt: &Prompt, separator: &str) -> String {
             lines.extend(examples.iter().map(|example| format!("{} {label}: {}", example.content, example.knowledge)));
             lines.push(format!("{query} {label}:"));
         }
-        Prompt::Conversation(Conversation { instruction, background, messages, passages, task }) => {
+        Prompt::Conversation(Conversation { instruction, background, messages, passages, task, .. }) => {
             lines.extend([instruction.clone(), joined(background)]);
             lines.extend(messages.iter().map(|message| {
                 let speaker = if message.role == Role::User { "User" } else { "System" };
@@ -51,22 +51,34 @@ pub(super) fn as_messages(prompt: &Prompt) -> Vec<(Role, String)> {
             }
             messages.push((Role::User, format!("{query} {label}:")));
         }
-        Prompt::Conversation(Conversation { instruction, background, messages: turns, passages, task }) => {
-            let system = [instruction.clone(), joined(background)].into_iter().filter(|text| !text.is_empty());
-            messages.extend(system.map(|text| (Role::System, text)));
-            messages.extend(turns.iter().map(|turn| match &turn.notes[..] {
-                [] => (turn.role, turn.content.clone()),
-                // Before the message, or in square brackets, a small model takes the notes for a form to copy.
-                notes => {
-                    (turn.role, format!("{}\n\n{NOTES_OPENING}, not to be mentioned: {})", turn.content, joined(notes)))
-                }
-            }));
-            if let Some((_, question)) = messages.last_mut().filter(|_| !passages.is_empty()) {
-                question.insert_str(0, &(reading(passages, task) + "\n"));
-            }
+        Prompt::Conversation(conversation) => {
+            messages.extend(
+                Some(system_text(conversation)).filter(|text| !text.is_empty()).map(|text| (Role::System, text)),
+            );
+            messages.extend(turn_texts(conversation));
         }
     }
     merge_neighbours(messages)
+}
+
+/// Empty when there is no system message.
+pub(super) fn system_text(Conversation { instruction, background, .. }: &Conversation) -> String {
+    let texts = [instruction.clone(), joined(background)].into_iter().filter(|text| !text.is_empty());
+    texts.collect::<Vec<_>>().join("\n\n")
+}
+
+/// One for each message.
+pub(super) fn turn_texts(Conversation { messages, passages, task, .. }: &Conversation) -> Vec<(Role, String)> {
+    let turns = messages.iter().map(|turn| match &turn.notes[..] {
+        [] => (turn.role, turn.content.clone()),
+        // Before the message, or in square brackets, a small model takes the notes for a form to copy.
+        notes => (turn.role, format!("{}\n\n{NOTES_OPENING}, not to be mentioned: {})", turn.content, joined(notes))),
+    });
+    let mut turns: Vec<_> = turns.collect();
+    if let Some((_, question)) = turns.last_mut().filter(|_| !passages.is_empty()) {
+        question.insert_str(0, &(reading(passages, task) + "\n"));
+    }
+    turns
 }
 
 /// For a template that refuses a system prompt or an opening by the assistant: both join the user's first message.
@@ -110,6 +122,7 @@ mod tests {
             messages,
             passages: Vec::new(),
             task: String::new(),
+            relay: None,
         });
         let user = "One\n\nTwo\n\n(Background, not to be mentioned: A: x | B: x)";
         let want = [(Role::System, "Do.\n\nC: x"), (Role::Assistant, "Hi"), (Role::User, user)];

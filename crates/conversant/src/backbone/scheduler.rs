@@ -50,6 +50,7 @@ pub(super) fn run(mut batcher: Batcher, queue: &Receiver<Vec<Job>>) {
                     cached_tokens: finish.cached_tokens,
                     output_tokens: finish.tokens.len(),
                     finish: finish.reason,
+                    diverted: false,
                 })),
             });
             if is_last {

@@ -2,20 +2,22 @@
 //! backing is tried once more, and then the passage is quoted instead.
 
 mod check;
+mod marks;
+mod quotation;
 mod sentences;
 mod support;
 
 use conversant_store::StoredPassage;
 use futures::StreamExt;
-use futures::channel::mpsc;
+use futures::stream::BoxStream;
 
-use crate::backbone::collect;
+use crate::backbone::closed_early;
 use crate::documents::Evidence;
-use crate::{Backbone, Call, Citation, Grounding, Request, Result, Stage, StopReason};
-pub(crate) use check::MARK;
+use crate::{Backbone, Call, Citation, Enough, Event, Grounding, Piece, Request, Result, Stage, StopReason};
 use check::{Checker, State};
+pub(crate) use marks::MARK;
 
-const NOT_FOUND: &str = "The documents don't cover that.";
+pub(crate) const NOT_FOUND: &str = "The documents don't cover that.";
 /// Added for the second try, which would otherwise repeat the first.
 const RETRY_HEAT: f32 = 0.5;
 
@@ -31,71 +33,87 @@ pub(crate) struct Written {
 }
 
 impl Written {
-    fn say(mut self, text: &str, show: &mut impl FnMut(&str)) -> Self {
-        show(text);
-        self.reply += text;
-        self
+    /// With nothing said yet.
+    pub fn not_found() -> Self {
+        Self { grounding: Grounding::NotFound, ..Self::default() }
+    }
+
+    pub fn say(&mut self, text: &str, show: &mut impl FnMut(Event)) {
+        if !text.is_empty() {
+            show(Event::Text(text));
+            self.reply += text;
+        }
+    }
+
+    fn quoting(mut self, (text, citations): (String, Vec<Citation>), show: &mut impl FnMut(Event)) -> Self {
+        self.say(&text, show);
+        Self { grounding: Grounding::Cited, citations, quoted: true, ran_out: false, ..self }
+    }
+
+    /// Shows as much of `stream` as passes `checker`. Returns whether the model did something other than answer.
+    async fn read(
+        &mut self,
+        mut stream: BoxStream<'static, Result<Piece>>,
+        enough: &Enough,
+        checker: &mut Checker<'_>,
+        show: &mut impl FnMut(Event),
+    ) -> Result<bool> {
+        let mut output = String::new();
+        let usage = loop {
+            match stream.next().await.ok_or_else(closed_early)?? {
+                Piece::Text(text) => {
+                    output += &text;
+                    self.say(&checker.push(&text).await?, show);
+                }
+                Piece::Relayed(part) => show(Event::Relayed(&part)),
+                Piece::End(usage) => break usage,
+            }
+            if checker.state != State::Open {
+                enough.say();
+            }
+        };
+        if usage.finish == StopReason::Stop {
+            self.say(&checker.finish().await?, show);
+        }
+        self.ran_out = usage.finish == StopReason::Length && checker.state == State::Open;
+        let diverted = usage.diverted;
+        self.calls.push(Call { stage: Stage::Reply, kind: None, usage, output });
+        Ok(diverted)
     }
 }
 
-pub(crate) fn not_found(mut show: impl FnMut(&str)) -> Written {
-    Written { grounding: Grounding::NotFound, ..Written::default() }.say(NOT_FOUND, &mut show)
-}
-
-pub(crate) fn overview(documents: usize, openings: &[StoredPassage], mut show: impl FnMut(&str)) -> Written {
-    let evidence = Evidence { passages: openings.to_vec(), ..Evidence::default() };
-    let mut checker = Checker::new(&evidence);
-    let reply = checker.overview(documents);
-    Written { grounding: Grounding::Cited, citations: checker.citations(), quoted: true, ..Written::default() }
-        .say(&reply, &mut show)
+pub(crate) fn overview(documents: usize, openings: Vec<StoredPassage>, show: &mut impl FnMut(Event)) -> Written {
+    Written::default().quoting(quotation::overview(documents, &openings), show)
 }
 
 pub(crate) async fn answer(
     backbone: &dyn Backbone,
     request: Request,
-    evidence: &Evidence,
-    mut show: impl FnMut(&str),
+    evidence: Evidence,
+    show: &mut impl FnMut(Event),
 ) -> Result<Written> {
-    let mut written = Written { grounding: Grounding::Cited, ..Written::default() };
-    let mut retry = Request::new(request.prompt.clone(), request.decoding.clone());
-    retry.decoding.temperature += RETRY_HEAT;
     let is_sampled = request.decoding.temperature > 0.0 && request.decoding.beams == 1;
-    for request in [Some(request), is_sampled.then_some(retry)].into_iter().flatten() {
-        let (mut checker, enough) = (Checker::new(evidence), request.enough.clone());
-        let mut pass_on = |text: String| {
-            if !text.is_empty() {
-                show(&text);
-                written.reply += &text;
-            }
-        };
-        let (stream, (sender, mut texts)) = (backbone.submit(vec![request]).remove(0), mpsc::unbounded());
-        let read = collect(stream, move |text| drop(sender.unbounded_send(text.to_owned())));
-        let check = async {
-            while let Some(text) = texts.next().await {
-                pass_on(checker.push(&text).await?);
-                if checker.state != State::Open {
-                    enough.say();
-                }
-            }
-            Ok(())
-        };
-        let ((output, usage), ()) = futures::try_join!(read, check)?;
-        if usage.finish == StopReason::Stop {
-            pass_on(checker.finish().await?);
-        }
-        written.ran_out = usage.finish == StopReason::Length && checker.state == State::Open;
-        written.calls.push(Call { stage: Stage::Reply, kind: None, usage, output });
-        if checker.state == State::Refused {
-            return Ok(Written { calls: written.calls, ..not_found(show) });
-        }
+    let mut retry = is_sampled.then(|| Request::new(request.prompt.clone(), request.decoding.clone()));
+    retry.iter_mut().for_each(|retry| retry.decoding.temperature += RETRY_HEAT);
+    let submit = |request: Request| (request.enough.clone(), backbone.submit(vec![request]).remove(0));
+    let (mut written, mut attempt) = (Written::default(), Some(submit(request)));
+    let Some(evidence) = evidence.judged().await? else { return Ok(Written::not_found()) };
+    while let Some((enough, stream)) = attempt {
+        let mut checker = Checker::new(&evidence);
+        let diverted = written.read(stream, &enough, &mut checker, show).await?;
         if !written.reply.is_empty() {
-            return Ok(Written { citations: checker.citations(), ..written });
+            return Ok(Written { grounding: Grounding::Cited, citations: checker.marks.citations(), ..written });
         }
+        if diverted {
+            return Ok(written);
+        }
+        if checker.state == State::Refused {
+            return Ok(Written { calls: written.calls, ..Written::not_found() });
+        }
+        attempt = retry.take().map(submit);
     }
-    let mut checker = Checker::new(evidence);
-    if !checker.is_on_the_question(evidence.is_doubtful) {
-        return Ok(Written { calls: written.calls, ..not_found(show) });
-    }
-    let reply = checker.quote_best();
-    Ok(Written { citations: checker.citations(), quoted: true, ran_out: false, ..written }.say(&reply, &mut show))
+    Ok(match quotation::answer(&evidence) {
+        Some(quotation) => written.quoting(quotation, show),
+        None => Written { calls: written.calls, ..Written::not_found() },
+    })
 }

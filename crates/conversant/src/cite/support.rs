@@ -9,6 +9,7 @@ use conversant_store::{StoredPassage, is_stop_word, keywords, searched_text};
 use regex::Regex;
 
 use super::sentences;
+use crate::documents::{is_option, is_yes_or_no};
 use crate::pattern;
 
 /// The share of a sentence's keywords that must come from the passage or the question.
@@ -147,6 +148,9 @@ impl<'a> Source<'a> {
         if drops_a_denial && denies.is_empty() || !denies.is_empty() && denied(text).is_empty() {
             return None;
         }
+        if is_yes_or_no(question) && !affirms_in_one_clause(&said, &asked, &text[place.clone()]) {
+            return None;
+        }
         // The quotation grows to hold each fact, and each word that the question did not supply.
         for needed in facts(claim).into_iter().chain(said.into_iter().filter(|word| !asked.contains(word))) {
             let has = |place: &Range<usize>| tokens(&text[place.clone()]).contains(&needed);
@@ -156,8 +160,34 @@ impl<'a> Source<'a> {
                 place = place.start.min(other.start)..place.end.max(other.end);
             }
         }
-        Some((place, shared))
+        Some((self.with_its_option(place), shared))
     }
+
+    /// An option's flags and its words say nothing without each other.
+    pub fn with_its_option(&self, place: Range<usize>) -> Range<usize> {
+        let describes = |sentence: &&Range<usize>| self.passage.text[(*sentence).clone()].ends_with('.');
+        let description = self.sentences.iter().take(3).find(describes).or(self.sentences.iter().take(3).next_back());
+        match description.filter(|_| is_option(self.passage)) {
+            Some(description) => 0..place.end.max(description.end),
+            None => place,
+        }
+    }
+
+    /// Whether `claim` has a flag that the passage opens with, and so is about.
+    pub fn defines_a_flag_of(&self, claim: &str) -> bool {
+        let heads = self.passage.text.lines().take(2).filter(|line| line.starts_with('-'));
+        let flags = heads.flat_map(|line| line.split_whitespace().take(4)).flat_map(facts);
+        flags.filter(|flag| flag.starts_with('-')).any(|flag| facts(claim).contains(&flag))
+    }
+}
+
+/// A reply that only repeats a yes-or-no question says yes. Of "hard links by default, symbolic links with -s" that
+/// must not make "symbolic links by default", so the words that it shares with `sentence` must stand in one clause.
+fn affirms_in_one_clause(said: &[String], asked: &[String], sentence: &str) -> bool {
+    let in_sentence = keywords(sentence);
+    let shared: Vec<_> = said.iter().filter(|word| in_sentence.contains(word)).collect();
+    let has_all = |clause: &str| shared.iter().all(|word| keywords(clause).contains(word));
+    !shared.iter().all(|word| asked.contains(word)) || sentence.split([',', ';']).any(has_all)
 }
 
 fn is_only_denied(word: &str, sentence: &str) -> bool {

@@ -2,30 +2,31 @@
 
 use std::sync::Arc;
 
-use conversant_store::{StoredPassage, searched_text};
+use conversant_store::{StoredPassage, keywords};
 
 use super::Documents;
-use super::question::{Purpose, Question, asks_for_a_fact, asks_how_to, asks_what_is, is_yes_or_no, purpose};
-use super::search::{Hit, Searcher};
-use super::verifier::{Verdict, Verifier};
-use crate::resources::Resources;
+use super::entities::Entity;
+use super::evidence::{Evidence, MOST_DOUBT};
+use super::purpose::{Purpose, asks_what_is, purpose};
+use super::question::{Question, closing_question};
+use super::search::{Hit, RERANK_TOKENS, Searcher};
+use super::verifier::Verifier;
 use crate::{Dialogue, Result, Role};
 
 /// A passage that scores less is beside the point.
 const FLOOR: f32 = -2.5;
+/// The same for what looked like a follow-up, once it is taken for a change of subject.
+const FLOOR_ELSEWHERE: f32 = 2.0;
 /// One that is this far behind the best is not worth a look.
 const BEHIND: f32 = 2.5;
-/// The most doubt allowed of each of the best passages. Every further look is a chance to be wrong, so it is stricter.
-const MOST_DOUBT: [f32; 3] = [0.75, 0.4, 0.3];
-/// The verifier learnt from questions of fact, and doubts many a passage that says how to do something.
-const MOST_DOUBT_HOW_TO: [f32; 3] = [0.92, 0.92, 0.9];
-/// About 400 tokens.
-const EVIDENCE_BYTES: usize = 1600;
 /// A longer opening of a document is more than a description of its name.
 const DESCRIPTION_BYTES: usize = 500;
-/// The user's messages that a follow-up may lean on, with itself.
-const RECENT_MESSAGES: usize = 6;
+/// The messages that a follow-up may lean on, with itself.
+const RECENT_MESSAGES: usize = 11;
 const MESSAGE_BYTES: usize = 2000;
+/// Of an earlier reply, and for the cross-encoder, in finding where that reply came from.
+const REPLY_BYTES: usize = 200;
+const RECALL_TOKENS: usize = 500;
 const OVERVIEW_DOCUMENTS: usize = 6;
 
 /// What the documents have to say.
@@ -40,122 +41,137 @@ pub(crate) enum Consulted {
     Evidence(Evidence),
 }
 
-/// What a question is to be answered from.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Evidence {
-    /// As it would stand alone.
-    pub question: String,
-    /// Best first.
-    pub passages: Vec<StoredPassage>,
-    /// The first passage's own few words that answer it.
-    pub answer: Option<String>,
-    /// Whether the first passage passed only as one that may say how to do something.
-    pub is_doubtful: bool,
-    /// For checking the reply.
-    pub verifier: Option<Arc<Verifier>>,
+/// When the verifier judges the passages that were found.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Judging {
+    /// The method does not cite.
+    Never,
+    Now,
+    /// While another machine writes the reply.
+    Later,
 }
 
-pub(crate) struct Consultant {
-    searcher: Searcher,
-    pub skipped: Vec<crate::StoredFile>,
-    /// Only for a method that cites.
-    verifier: Option<Arc<Verifier>>,
+/// A message of the user's, and the start of the reply that it got.
+struct Exchange {
+    message: String,
+    reply: String,
 }
 
-impl Consultant {
+impl Documents {
     /// `None` when there are no documents.
-    pub fn load(resources: &Arc<Resources>, verifies: bool) -> Result<Option<Arc<Self>>> {
-        let Some((collection, skipped)) = Documents::for_turns(resources)? else { return Ok(None) };
-        let searcher = Searcher::load(resources, collection)?;
-        Ok(Some(Arc::new(Self {
-            searcher,
-            skipped,
-            verifier: verifies.then(|| Verifier::load(resources).map(Arc::new)).transpose()?,
-        })))
+    pub(crate) async fn consult(self: &Arc<Self>, dialogue: &Dialogue, judging: Judging) -> Result<Option<Consulted>> {
+        let mut exchanges = Vec::<Exchange>::new();
+        for message in &dialogue.messages[dialogue.messages.len().saturating_sub(RECENT_MESSAGES)..] {
+            let start = |bytes| message.content[..message.content.floor_char_boundary(bytes)].trim().to_owned();
+            match (message.role, exchanges.last_mut()) {
+                (Role::User, _) => exchanges.push(Exchange { message: start(MESSAGE_BYTES), reply: String::new() }),
+                (Role::Assistant, Some(last)) => last.reply = start(REPLY_BYTES),
+                _ => {}
+            }
+        }
+        let this = Arc::clone(self);
+        let consult = move || {
+            let Some(searcher) = this.current()? else { return Ok(None) };
+            let verifier = (judging != Judging::Never).then(|| this.verifier()).transpose()?;
+            Consultation { searcher, verifier, judging }.decide(&exchanges).map(Some)
+        };
+        self.resources.compute(consult).await
     }
+}
 
-    pub async fn consult(self: &Arc<Self>, dialogue: &Dialogue) -> Result<Consulted> {
-        let recent = dialogue.messages.iter().rev().filter(|message| message.role == Role::User).take(RECENT_MESSAGES);
-        let recent = recent
-            .map(|message| message.content[..message.content.floor_char_boundary(MESSAGE_BYTES)].trim().to_owned());
-        let (this, newest_first) = (Arc::clone(self), recent.collect::<Vec<_>>());
-        self.searcher.resources.compute(move || this.decide(&newest_first)).await
-    }
+struct Consultation {
+    searcher: Arc<Searcher>,
+    verifier: Option<Arc<Verifier>>,
+    judging: Judging,
+}
 
-    fn decide(&self, newest_first: &[String]) -> Result<Consulted> {
-        let last = &newest_first[0];
-        let otherwise = match purpose(last) {
+impl Consultation {
+    fn decide(&self, exchanges: &[Exchange]) -> Result<Consulted> {
+        let Some((Exchange { message, .. }, earlier)) = exchanges.split_last() else { return Ok(Consulted::Nothing) };
+        let otherwise = match purpose(message) {
             Purpose::SmallTalk => return Ok(Consulted::Nothing),
             Purpose::Overview => return self.overview(),
             Purpose::Question => Consulted::NotFound,
             Purpose::Remark => Consulted::Nothing,
         };
-        let mut question = None;
-        for message in
-            newest_first.iter().rev().filter(|message| matches!(purpose(message), Purpose::Question | Purpose::Remark))
-        {
-            question = Some(Question::new(message, self.searcher.entities(message)?, question));
-        }
-        let question = question.unwrap_or_default();
-        // A pronoun need not point back: "how long does it take to ship?"
-        let literal = (question.text != *last).then(|| self.searcher.entities(last)).transpose()?;
-        let literal = literal.filter(|entities| entities.is_empty() && conversant_store::keywords(last).len() > 2);
-        for question in
-            [Some(question), literal.map(|entities| Question::new(last, entities, None))].into_iter().flatten()
-        {
-            if let Some(evidence) = self.evidence(question)? {
-                return Ok(Consulted::Evidence(evidence));
+        let alone = Question::new(message, self.searcher.names(message)?);
+        let mut question = alone.clone();
+        if let Some((previous, reply)) = self.previous(earlier)? {
+            question = alone.clone().after(previous.clone());
+            if question.added.is_some() {
+                question = alone.clone().after(self.with_its_document(previous, reply)?);
             }
         }
-        Ok(otherwise)
+        // A pronoun need not point back: "how long does it take to ship?"
+        let may_stand_alone = question.text != *message && alone.entities.is_empty() && keywords(message).len() > 2;
+        let evidence = match self.evidence(&question, FLOOR)? {
+            None if may_stand_alone => self.evidence(&alone, FLOOR_ELSEWHERE)?,
+            evidence => evidence,
+        };
+        // What was said before the question may have led the search astray.
+        let evidence = match closing_question(message).filter(|_| evidence.is_none()) {
+            Some(text) => self.evidence(&Question::new(text, self.searcher.names(text)?), FLOOR)?,
+            None => evidence,
+        };
+        Ok(evidence.map_or(otherwise, Consulted::Evidence))
     }
 
-    fn evidence(&self, Question { text, entities, lingering, .. }: Question) -> Result<Option<Evidence>> {
-        let verifier = self.verifier.clone();
+    /// The last of the `earlier` questions as it would stand alone, and its reply.
+    fn previous<'a>(&self, earlier: &'a [Exchange]) -> Result<Option<(Question, &'a str)>> {
+        let mut previous = None;
+        for Exchange { message, reply } in earlier {
+            if matches!(purpose(message), Purpose::Question | Purpose::Remark) {
+                let alone = Question::new(message, self.searcher.names(message)?);
+                let mut question = previous.into_iter().fold(alone, |alone, (previous, _)| alone.after(previous));
+                question.subject.hear(message, reply);
+                previous = Some((question, reply.as_str()));
+            }
+        }
+        Ok(previous)
+    }
+
+    /// A cited reply is made of its passage's words, so it leads back there with nothing kept between turns.
+    fn with_its_document(&self, mut question: Question, reply: &str) -> Result<Question> {
+        let exchange = Question { text: format!("{} {reply}", question.text), added: None, ..question.clone() };
+        if let Some(Hit { passage, score }) = self.searcher.search(&exchange, RECALL_TOKENS)?.first()
+            && *score >= FLOOR
+            && let Some(described) = self.searcher.resources.store.document_of(passage.id)?
+        {
+            let is_it = |entity: &&Entity| entity.described.iter().any(|named| named.about.contains(&passage.id));
+            let unnamed = || Entity { name: passage.title.clone(), described: vec![described] };
+            question.answered_by(question.entities.iter().find(is_it).cloned().unwrap_or_else(unnamed));
+        }
+        Ok(question)
+    }
+
+    fn evidence(&self, question: &Question, floor: f32) -> Result<Option<Evidence>> {
+        let Question { text, entities, is_how_to, .. } = question;
         let descriptions: Vec<_> =
             entities.iter().filter_map(|entity| Some(entity.described.first()?.passage)).collect();
         let mut descriptions = self.searcher.present(&descriptions)?;
-        if matches!(&entities[..], [only] if asks_what_is(&text, &only.name)) && !descriptions.is_empty() {
-            return Ok(Some(Evidence { question: text, passages: descriptions, verifier, ..Evidence::default() }));
+        let evidence = Evidence {
+            question: closing_question(text).unwrap_or(text).to_owned(),
+            is_how_to: *is_how_to,
+            verifier: self.verifier.clone(),
+            ..Evidence::default()
+        };
+        if matches!(&entities[..], [only] if asks_what_is(text, &only.name)) && !descriptions.is_empty() {
+            return Ok(Some(Evidence { passages: descriptions, ..evidence }));
         }
-        let limits = if asks_how_to(&text) { MOST_DOUBT_HOW_TO } else { MOST_DOUBT };
-        let hits = self.searcher.search(&text, &entities, &lingering)?;
-        let least = hits.first().map_or(FLOOR, |best| FLOOR.max(best.score - BEHIND));
-        let (mut passages, mut answer, mut is_doubtful) = (Vec::new(), None, false);
-        for (Hit { passage, .. }, most_doubt) in hits.into_iter().take_while(|hit| hit.score >= least).zip(limits) {
-            let verdict = self.judge(&text, &passage, passages.is_empty())?;
-            if verdict.doubt <= most_doubt {
-                is_doubtful |= passages.is_empty() && verdict.doubt > MOST_DOUBT[0];
-                passages.push(passage);
-                answer = verdict.answer;
-            }
-            // More passages would only give the model something else to pick.
-            if answer.is_some() {
-                break;
-            }
-        }
-        if passages.is_empty() {
-            return Ok(None);
-        }
-        descriptions
-            .retain(|description| description.text.len() <= DESCRIPTION_BYTES && !passages.contains(description));
-        passages.extend(descriptions);
-        let mut bytes = 0;
-        passages.retain(|passage| {
-            let is_kept = bytes == 0 || bytes + passage.text.len() <= EVIDENCE_BYTES;
-            bytes += if is_kept { passage.text.len() } else { 0 };
-            is_kept
+        let hits = self.searcher.search(question, RERANK_TOKENS)?;
+        let least = hits.first().map_or(floor, |best| floor.max(best.score - BEHIND));
+        let hits = hits.into_iter().take_while(|hit| hit.score >= least).take(MOST_DOUBT.len());
+        let mut passages: Vec<_> = hits.map(|hit| hit.passage).collect();
+        let Some(best) = passages.first() else { return Ok(None) };
+        let is_named = Entity::documents(entities).any(|(_, described)| described.about.contains(&best.id));
+        descriptions.retain(|description| {
+            let is_written = entities.iter().any(|entity| text.contains(&entity.name));
+            is_written && description.text.len() <= DESCRIPTION_BYTES && !passages.contains(description)
         });
-        Ok(Some(Evidence { question: text, passages, answer, is_doubtful, verifier }))
-    }
-
-    fn judge(&self, question: &str, passage: &StoredPassage, is_first: bool) -> Result<Verdict> {
-        let Some(verifier) = &self.verifier else { return Ok(Verdict { doubt: 0.0, answer: None }) };
-        // "Is it 30 days?" is answered by a passage that says 14.
-        let is_polar = is_yes_or_no(question);
-        let question = &question.replace(|c: char| c.is_ascii_digit() && is_polar, "");
-        let text = searched_text(&passage.title, &passage.heading, &passage.text);
-        verifier.judge(question, &text, is_first && asks_for_a_fact(question))
+        let unjudged = passages.len();
+        passages.extend(descriptions);
+        let evidence = Evidence { passages, unjudged, is_named, ..evidence };
+        if self.judging == Judging::Later { Ok(Some(evidence)) } else { evidence.judge() }
     }
 
     fn overview(&self) -> Result<Consulted> {

@@ -10,6 +10,7 @@ use regex::Regex;
 use crate::Result;
 
 const MOST_WORDS: usize = 4;
+const MOST_ENTITIES: usize = 3;
 /// A long pasted text is searched by its start.
 const WORDS_READ: usize = 200;
 
@@ -21,6 +22,22 @@ pub(super) struct Entity {
     pub described: Vec<Described>,
 }
 
+impl Entity {
+    /// The descriptions of the first few `entities`, each with its name.
+    pub fn documents(entities: &[Self]) -> impl Iterator<Item = (&str, &Described)> {
+        let entities = entities.iter().take(MOST_ENTITIES);
+        entities.flat_map(|entity| entity.described.iter().map(|described| (entity.name.as_str(), described)))
+    }
+}
+
+/// The names in a message.
+#[derive(Default)]
+pub(super) struct Names {
+    pub entities: Vec<Entity>,
+    /// Ordinary words that are also names, such as "date" in "print the date".
+    pub hints: Vec<Entity>,
+}
+
 static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"-*\w(?:[\w.+-]*[\w+])?").expect("a valid pattern"));
 
 /// The longest names first, left to right. `look_up` takes a lower-case name.
@@ -28,22 +45,24 @@ pub(super) fn find(
     text: &str,
     is_ordinary: impl Fn(&str) -> bool,
     look_up: impl Fn(&str) -> Result<Vec<Described>>,
-) -> Result<Vec<Entity>> {
+) -> Result<Names> {
     let words: Vec<_> = WORD.find_iter(text).take(WORDS_READ).map(|word| word.range()).collect();
-    let (mut entities, mut first) = (Vec::<Entity>::new(), 0);
+    let (mut names, mut first) = (Names::default(), 0);
     'words: while first < words.len() {
         for last in (first..words.len().min(first + MOST_WORDS)).rev() {
             let place = words[first].start..words[last].end;
             let name = text[place.clone()].to_lowercase();
-            if first == last && is_ordinary(&name) && !is_used_as_a_name(text, &place) {
+            let is_hint = first == last && is_ordinary(&name) && !is_used_as_a_name(text, &place);
+            if is_hint && is_stop_word(&name) {
                 continue;
             }
             // `git commit` has its page under `git-commit`.
             for spelling in [Some(name.clone()), (first < last).then(|| name.replace(' ', "-"))].into_iter().flatten() {
                 let described = look_up(&spelling)?;
                 if !described.is_empty() {
-                    if entities.iter().all(|known| known.described != described) {
-                        entities.push(Entity { name: text[place].to_owned(), described });
+                    let list = if is_hint { &mut names.hints } else { &mut names.entities };
+                    if list.iter().all(|known| known.described != described) {
+                        list.push(Entity { name: text[place].to_owned(), described });
                     }
                     first = last + 1;
                     continue 'words;
@@ -52,7 +71,17 @@ pub(super) fn find(
         }
         first += 1;
     }
-    Ok(entities)
+    // So has "commit it with git".
+    if let [command] = &names.entities[..] {
+        let (command, mut subcommands) = (command.name.to_lowercase(), Vec::new());
+        for word in words.iter().map(|word| &text[word.clone()]) {
+            let name = format!("{command}-{}", word.to_lowercase());
+            let described = look_up(&name)?;
+            subcommands.extend((!described.is_empty()).then_some(Entity { name, described }));
+        }
+        names.entities.splice(..0, subcommands);
+    }
+    Ok(names)
 }
 
 /// As in "the `find` command", "cat -n", "what does sort do" or "and in tar?".
@@ -70,7 +99,8 @@ fn is_used_as_a_name(text: &str, place: &Range<usize>) -> bool {
             && (previous == "the" || !is_stop_word(&word.to_lowercase()))
         || word.len() > 1 && word.chars().all(char::is_uppercase);
     let is_placed = is_one_of(&previous, "does can make tell stop let")
-        || is_one_of(&previous, "in with using use for about is of and run") && ends_phrase
+        || is_one_of(&previous, "in with using use for about is of run") && ends_phrase
+        || previous == "and" && next.is_empty()
         || is_one_of(&previous, "in with using") && before.trim_end().len() <= previous.len()
         || is_one_of(&next, "option flag")
         || after.starts_with("'s");
@@ -94,9 +124,10 @@ mod tests {
             ("and in tar?", &["tar"]),
             ("What does find do, or the which command?", &["find", "which"]),
             ("Can git commit sign --time?", &["git commit"]),
+            ("Can I commit it with git?", &["git-commit", "git"]),
             ("How long is the notice period?", &["notice period"]),
         ] {
-            let found = find(text, |word| word != "grep", look_up).unwrap();
+            let found = find(text, |word| word != "grep", look_up).unwrap().entities;
             assert_eq!(found.iter().map(|entity| &entity.name).collect::<Vec<_>>(), want, "{text}");
         }
     }

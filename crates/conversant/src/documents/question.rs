@@ -1,48 +1,15 @@
-//! What an English message asks of the documents, and what a follow-up means when it stands alone.
+//! What an English follow-up means when it stands alone.
 
 use std::sync::LazyLock;
 
-use conversant_store::{is_stop_word, keywords};
+use conversant_store::keywords;
 use regex::Regex;
 
-use super::entities::Entity;
+use super::entities::{Entity, Names};
+use super::purpose::{asks_how_to, is_whole_question};
+use super::subject::Subject;
 use crate::pattern;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Purpose {
-    SmallTalk,
-    Overview,
-    /// The documents must answer it, or it goes unanswered.
-    Question,
-    /// It gets an ordinary reply unless the documents answer it.
-    Remark,
-}
-
-static PLEASANTRY: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"\b (?: how\s+are\s+(?:you|things) (?:\s+doing)? (?:\s+today)? | how(?:'s|\s+is|\s+was)\s+(?:it\s+going|your\s+\w+) | what'?s\s+up
-            | (?:who|what)\s+are\s+you | what(?:'s|\s+is|\s+was)\s+(?:your|my)\s+name | what\s+can\s+you\s+do | are\s+you\s+(?:there|an?\s+\w+)
-            | (?:can\s+you\s+)? (?:tell\s+me\s+a\s+joke | help\s+me (?:\s+with\s+something)? \s*[?.!]*$ )
-            | good\s*(?:morning|afternoon|evening|night|bye) | have\s+a\s+\w+\s+(?:day|one|evening|weekend) | see\s+you (?:\s+later)?
-            | (?:many\s+)? thanks? (?:\s+you)? (?:\s+(?:so|very)\s+much | \s+a\s+lot)? | nice\s+to\s+meet\s+you | makes\s+sense | got\s+it
-            | never\s*mind | hi | hello | hey | bye | cheers | ok | okay | cool | great | nice | perfect | awesome | sorry | yes | wow | lol ) \b",
-    )
-});
-static OVERVIEW: LazyLock<Regex> = LazyLock::new(|| {
-    let all = r"(?: this|these|(?: this|these|the|my|your ) \s+ (?: documents?|docs?|files?|folder|collection|notes|text|pdf ) )";
-    pattern(&format!(
-        r"^\W* (?: what (?:'s|\s+is|\s+are) \s+ (?: {all} (?:\s+all)? (?:\s+about)? | in\s+{all} ) | what\s+do(?:es)?\s+{all}\s+(?:cover|contain|say)
-            | (?:can\s+you\s+|please\s+)? (?: summari[sz]e (?:\s+{all})? | (?:give\s+me\s+)? (?:an?\s+)? (?:overview|summary) (?:\s+of\s+{all})? )
-            | what\s+(?:documents|docs|files|topics)\s+(?:do\s+you\s+have|are\s+there|are\s+covered) | what\s+can\s+i\s+ask (?:\s+you)? (?:\s+about)? ) \W*$"
-    ))
-});
-const AUXILIARIES: &str = "is|are|was|were|do|does|did|can|could|should|will|would|has|have|must|may|am";
-static ASKING: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(&format!(
-        r"[?？] | (?:^|[.!,]\s+) \W* (?:please\s+)? (?: {AUXILIARIES}|what|which|who|whom|whose|when|where|why|how|explain|describe|list|show|tell|give|name|define ) \b
-          | \b i \s+ (?: want|need|would\s+like ) \s+ to \b"
-    ))
-});
 static ELLIPSIS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"^\W* (?: (?:ok|okay|thanks)\W+ )? (?: (?:and\s+)? (?:what|how)\s+about | and | same ) \b [\s,]*")
 });
@@ -51,54 +18,26 @@ static THING: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^ (?: (?:the|an?)\s+ | (?:(?:in|at|for)\s+)? ) (?<thing> [^?]+ )"));
 static PRONOUN: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"\b (?: it|its|they|them|their|he|him|his|she|her ) \b | \b (?: that|this|those|there ) \b (?: \s*(?:[?.]|$) | \s+ (?:do|mean|work|one|option|flag) \b )",
+        r"\b (?: it|its|they|them|their|he|him|his|she|her ) \b
+        | \b (?: that|this|those|there ) \b (?: \s*(?:[?.]|$) | \s+ (?:do|mean|work|one|option|flag) \b )",
     )
 });
+/// Words that only make sense after something else has been said.
+static POINTS_BACK: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"\b (?: instead|too|as\s+well|ones?|then|same|else|again ) \b
+        | ^\W* (?: and|so|but|what\s+if|does\s+that ) \b",
+    )
+});
+/// Keywords that say nothing of what is asked.
+const IDLE: &str = "instead too well one just only tell way same want get make many much";
 
-pub(super) fn purpose(message: &str) -> Purpose {
-    let message = message.replace('’', "'");
-    let rest = PLEASANTRY.replace_all(&message, "");
-    let rest = rest.trim_start_matches(|c: char| !c.is_alphanumeric() && c != '-');
-    let is_personal = rest.split([' ', '\'']).next().is_some_and(|word| is_stop_word(&word.to_lowercase()));
-    match () {
-        () if rest.is_empty() => Purpose::SmallTalk,
-        () if OVERVIEW.is_match(rest) => Purpose::Overview,
-        () if ASKING.is_match(rest) => Purpose::Question,
-        () if rest.len() < message.len() && keywords(rest).len() <= 3 => Purpose::SmallTalk,
-        // Bare search words, such as "refund policy", ask too.
-        () if is_personal || rest.ends_with(['.', '!']) => Purpose::Remark,
-        () => Purpose::Question,
-    }
-}
-
-pub(crate) fn is_yes_or_no(question: &str) -> bool {
-    static OPENING: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(&format!(r"(?:^|[.!,]\s+) \W* (?:so\s+)? (?:{AUXILIARIES}) (?:n't)? \b | ,\s*(?:right|correct)\?"))
-    });
-    OPENING.is_match(question)
-}
-
-/// Whether a name, a number or a few words would answer `question`.
-pub(super) fn asks_for_a_fact(question: &str) -> bool {
-    static FACT: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"\b (?: who|whom|whose|when|where|which|what|how\s+(?:many|much|long|old|far|often) ) \b")
-    });
-    static MEANING: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b (?: do|mean|for ) \W*$ | \s-"));
-    FACT.is_match(question) && !MEANING.is_match(question) && !is_yes_or_no(question)
-}
-
-pub(super) fn asks_how_to(question: &str) -> bool {
-    static HOW_TO: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"\b how \s+ (?: to | (?:do|can|should|would) \s+ (?:i|we|you|one) ) \b"));
-    HOW_TO.is_match(question)
-}
-
-/// Whether `question` only asks what `name` is, does or means.
-pub(super) fn asks_what_is(question: &str, name: &str) -> bool {
-    let idle = keywords(&format!("{name} use command program tool tell mean stand explain describe define"));
-    let asks_otherwise =
-        ["who", "when", "where", "why", "how"].iter().any(|word| question.to_lowercase().starts_with(word));
-    !asks_otherwise && keywords(question).iter().all(|word| idle.contains(word))
+/// The question that ends `text`, if remarks come before it and it needs none of them.
+pub(super) fn closing_question(text: &str) -> Option<&str> {
+    let (_, last) =
+        text.rsplit_once(['!', '\n']).into_iter().chain(text.rsplit_once(". ")).min_by_key(|(_, last)| last.len())?;
+    let stands_alone = is_whole_question(last.trim()) && keywords(last).len() >= 2 && !PRONOUN.is_match(last);
+    stands_alone.then(|| last.trim())
 }
 
 /// A question that stands alone.
@@ -107,83 +46,106 @@ pub(super) struct Question {
     pub text: String,
     /// The names that it is about.
     pub entities: Vec<Entity>,
-    /// The names that the conversation was last about, when it has none of its own.
-    pub lingering: Vec<Entity>,
-    /// What a pronoun in the next question would stand for.
-    subject: String,
+    /// Documents that it may be about: those named like one of its ordinary words, and those last talked of.
+    pub hints: Vec<Entity>,
+    /// Of a follow-up that leans on the question before, the keywords that it adds.
+    pub added: Option<Vec<String>>,
+    /// Whether it, or the question that it leans on, asks how to do something.
+    pub is_how_to: bool,
+    pub subject: Subject,
 }
 
 impl Question {
-    /// `message`, which names `entities`, in the light of the `previous` question.
-    pub fn new(message: &str, entities: Vec<Entity>, previous: Option<Self>) -> Self {
-        let subject = entities.first().map_or_else(|| subject_of(message), |entity| entity.name.clone());
-        let alone = Self { text: message.to_owned(), entities, lingering: Vec::new(), subject };
-        let Some(previous) = previous else { return alone };
-        let rest = ELLIPSIS
-            .find(message)
-            .map(|opening| &message[opening.end()..])
-            .filter(|rest| !ASKING.is_match(&rest.replace('?', "")));
-        if let (Some(new), Some(old)) = (rest.and_then(|rest| FLAG.find(rest)), FLAG.find(&previous.text))
-            && alone.entities.is_empty()
-        {
-            return Self {
-                text: [&previous.text[..old.start()], new.as_str(), &previous.text[old.end()..]].concat(),
-                ..previous
-            };
+    /// `message` by itself.
+    pub fn new(message: &str, Names { entities, hints }: Names) -> Self {
+        let subject = entities.first().map_or_else(|| Subject::of(message), |entity| Subject::named(&entity.name));
+        Self { text: message.to_owned(), entities, hints, added: None, is_how_to: asks_how_to(message), subject }
+    }
+
+    /// Takes `document`, which answered this question, for what it was about.
+    pub fn answered_by(&mut self, document: Entity) {
+        if self.is_how_to || !self.entities.is_empty() {
+            self.subject = Subject::named(&document.name);
         }
-        // So do "and the toaster?" and "and in Madrid?", of a thing that no document is named after.
-        if let Some(thing) = rest.and_then(|rest| THING.captures(rest)).filter(|_| alone.entities.is_empty())
-            && (thing["thing"].starts_with(char::is_uppercase) || thing[0].starts_with("the "))
-            && previous.text.contains(&previous.subject)
-            && !previous.subject.is_empty()
-        {
-            let subject = thing["thing"].trim().to_owned();
-            return Self { text: previous.text.replacen(&previous.subject, &subject, 1), subject, ..alone };
-        }
-        match (rest, alone.entities.first(), previous.entities.first()) {
-            // "And in tar?" asks the same of another name.
-            (Some(_), Some(new), Some(old)) => Self { text: previous.text.replacen(&old.name, &new.name, 1), ..alone },
-            (Some(rest), Some(_), None) => {
-                Self { text: format!("{} {rest}", previous.text.trim_end_matches('?')), ..alone }
+        self.entities = vec![document];
+    }
+
+    /// This question in the light of the `previous` one.
+    pub fn after(self, previous: Self) -> Self {
+        let phrase = self.text[ELLIPSIS.find(&self.text).map_or(0, |opening| opening.end())..].to_owned();
+        let has_opening = phrase.len() < self.text.len();
+        let is_phrase = (has_opening || phrase.ends_with('?')) && !is_whole_question(&phrase);
+        match self.entities.first() {
+            Some(new) if is_phrase && has_opening => {
+                let text = match previous.entities.first().filter(|old| previous.text.contains(&old.name)) {
+                    // "And in tar?" asks the same of another name.
+                    Some(old) if keywords(&phrase).len() <= keywords(&new.name).len() => {
+                        previous.text.replacen(&old.name, &new.name, 1)
+                    }
+                    Some(_) => phrase,
+                    None => previous.extended(&phrase),
+                };
+                Self { text, is_how_to: previous.is_how_to, ..self }
             }
-            (Some(rest), None, _) => {
-                Self { text: format!("{} {rest}", previous.text.trim_end_matches('?')), ..previous }
-            }
-            (None, Some(_), _) => alone,
-            (None, None, _) => match PRONOUN.find(message) {
+            Some(_) => self,
+            None if is_phrase => self.completing(&phrase, previous),
+            None => match PRONOUN.find(&self.text) {
                 Some(pronoun) => {
                     let word = pronoun.as_str().split(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
-                    Self {
-                        text: [
-                            &message[..pronoun.start()],
-                            &previous.subject,
-                            &message[pronoun.start() + word.len()..],
-                        ]
-                        .concat(),
-                        ..previous
-                    }
+                    let (before, after) = (&self.text[..pronoun.start()], &self.text[pronoun.start() + word.len()..]);
+                    let text = [before, previous.subject.for_pronoun(word), after].concat();
+                    self.leaning_on(previous, text)
                 }
-                None if keywords(message).is_empty() => {
-                    Self { text: format!("{message} {}", previous.text), ..previous }
+                None if POINTS_BACK.is_match(&self.text) => {
+                    let text = format!("{}: {phrase}", previous.subject.thing);
+                    self.leaning_on(previous, text)
                 }
-                None => Self { lingering: [previous.entities, previous.lingering].concat(), ..alone },
+                None if keywords(&self.text).is_empty() => {
+                    let text = format!("{} {}", self.text, previous.text);
+                    self.leaning_on(previous, text)
+                }
+                None => Self { hints: [previous.entities, self.hints].concat(), ..self },
             },
         }
     }
-}
 
-/// The capitalised words after the first, or else all that are not stop words.
-fn subject_of(message: &str) -> String {
-    let words = message.split_whitespace().map(|word| word.trim_matches(|c: char| !c.is_alphanumeric() && c != '-'));
-    let words: Vec<_> = words
-        .enumerate()
-        .filter(|(_, word)| {
-            !keywords(word).is_empty() && !["many", "much", "long", "tell", "get"].contains(&&*word.to_lowercase())
-        })
-        .collect();
-    let is_name = |&(at, word): &(usize, &str)| at > 0 && word.starts_with(char::is_uppercase);
-    let has_names = words.iter().any(is_name);
-    words.iter().filter(|word| !has_names || is_name(word)).map(|(_, word)| *word).collect::<Vec<_>>().join(" ")
+    /// A `phrase` such as "and -X?", "and in Madrid?" or "only the newest one?" changes or extends a question.
+    fn completing(self, phrase: &str, previous: Self) -> Self {
+        if let (Some(new), Some(old)) = (FLAG.find(phrase), FLAG.find(&previous.text)) {
+            let text = [&previous.text[..old.start()], new.as_str(), &previous.text[old.end()..]].concat();
+            return self.leaning_on(previous, text);
+        }
+        if let Some(thing) = THING.captures(phrase)
+            && (thing["thing"].starts_with(char::is_uppercase) || thing[0].starts_with("the ") && !previous.is_how_to)
+            && let old = if thing[0].starts_with("the ") { &previous.subject.thing } else { &previous.subject.person }
+            && previous.text.contains(old)
+            && !old.is_empty()
+        {
+            let subject = Subject::named(thing["thing"].trim());
+            let text = previous.text.replacen(old, &subject.thing, 1);
+            return Self { text, subject, hints: previous.entities, is_how_to: previous.is_how_to, ..self };
+        }
+        // Kept, the thing that was to be done before would be found again.
+        let text = if previous.is_how_to && !previous.entities.is_empty() && !keywords(phrase).is_empty() {
+            format!("How do I make {} {phrase}", previous.subject.thing)
+        } else if keywords(phrase).is_empty() {
+            format!("{} {}", phrase, previous.text)
+        } else {
+            previous.extended(phrase)
+        };
+        self.leaning_on(previous, text)
+    }
+
+    fn extended(&self, phrase: &str) -> String {
+        format!("{} {phrase}", self.text.trim_end_matches('?'))
+    }
+
+    fn leaning_on(self, previous: Self, text: String) -> Self {
+        let (mut added, idle) = (keywords(&self.text), keywords(IDLE));
+        added.retain(|word| !idle.contains(word));
+        let is_how_to = self.is_how_to || previous.is_how_to && !is_whole_question(&self.text);
+        Self { text, added: Some(added), is_how_to, ..previous }
+    }
 }
 
 #[cfg(test)]
@@ -191,45 +153,29 @@ mod tests {
     use super::*;
 
     #[test]
-    fn small_talk_is_told_from_questions() {
-        for (want, messages) in [
-            (
-                Purpose::SmallTalk,
-                &["Hi there!", "Thanks, that was really helpful.", "Hello, how are you?", "ok", "Who are you?"][..],
-            ),
-            (Purpose::Overview, &["What is this about?", "Hi, what's in these documents", "Summarise the docs."]),
-            (
-                Purpose::Question,
-                &["Thanks! And in tar?", "refund policy", "Why?", "Explain the great fire.", "Hi, when do you open"],
-            ),
-            (Purpose::Remark, &["I had a long day", "My printer shows error E42."]),
-        ] {
-            messages.iter().for_each(|message| assert_eq!(purpose(message), want, "{message}"));
-        }
-    }
-
-    #[test]
     fn a_follow_up_is_made_to_stand_alone() {
         for (messages, want) in [
             (&["How do I exclude files in rsync?", "And in tar?"][..], "How do I exclude files in tar?"),
             (&["What is tar?", "Can it compress?", "What about rsync?"], "Can rsync compress?"),
             (&["What does tar -x do?", "And -X?"], "What does tar -X do?"),
+            (&["How do I list files with tar?", "and keep their owners?"], "How do I make tar keep their owners?"),
+            (&["How do I list files with tar?", "How do I add one instead?"], "tar: How do I add one instead?"),
             (&["When does the Berlin office open?", "and in Madrid?"], "When does the Madrid office open?"),
             (&["How much is the Kettle K1?", "and the toaster?"], "How much is the toaster?"),
             (&["Who was Rollo?", "When did he die?"], "When did Rollo die?"),
+            (&["Did Watt build the first engine?", "When did it run?"], "When did first engine run?"),
+            (&["Did Watt build the first engine?", "When did he die?"], "When did Watt die?"),
+            (&["What is the size of Warsaw?", "When was it founded?"], "When was Warsaw founded?"),
             (&["What is the refund window?", "And for gifts?"], "What is the refund window for gifts?"),
             (&["What is tar?", "Is it true that rsync resumes?"], "Is it true that rsync resumes?"),
-            (&["What is tar?", "And when do you open?"], "And when do you open?"),
+            (&["What is tar?", "When do you open?"], "When do you open?"),
         ] {
-            let question = messages.iter().fold(None, |previous, message| {
+            let alone = messages.iter().map(|message| {
                 let named = ["tar", "rsync"].into_iter().filter(|name| message.contains(name));
-                Some(Question::new(
-                    message,
-                    named.map(|name| Entity { name: name.into(), described: Vec::new() }).collect(),
-                    previous,
-                ))
+                let entities = named.map(|name| Entity { name: name.into(), described: Vec::new() }).collect();
+                Question::new(message, Names { entities, hints: Vec::new() })
             });
-            assert_eq!(question.unwrap().text, want);
+            assert_eq!(alone.reduce(|previous, question| question.after(previous)).unwrap().text, want);
         }
     }
 }

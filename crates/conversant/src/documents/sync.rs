@@ -8,7 +8,7 @@ use conversant_formats::documents::{self, DocumentError, FoundFile, READER_VERSI
 use conversant_store::{Collection, ReadFile, StoredFile, searched_text};
 use rayon::prelude::*;
 
-use super::is_within;
+use super::{is_upload, is_within};
 use crate::resources::Resources;
 use crate::{Error, Progress, Result, Unit};
 
@@ -112,7 +112,8 @@ pub(super) fn run(resources: &Resources, collection: &Collection, chosen: impl F
 
     // Last, so that a file that was only moved has found its vectors first.
     stored.retain(|path, _| {
-        !unknown.iter().any(|&(root, ref folder)| owner(path) == Some(root) && is_within(path, folder))
+        !is_upload(path)
+            && !unknown.iter().any(|&(root, ref folder)| owner(path) == Some(root) && is_within(path, folder))
     });
     synced.removed = stored.values().filter(|file| file.skipped.is_none()).count();
     if !stored.is_empty() {
@@ -144,14 +145,8 @@ fn read_all(
         let group;
         (group, files) = files.split_at(count);
         let read: Vec<_> = resources.runtime.run(|| group.par_iter().map(|file| read(resources, file)).collect());
-        let documents = read.iter().filter_map(|file| file.document.as_ref().ok());
-        let texts = documents.flat_map(|document| {
-            document.passages.iter().map(|passage| searched_text(&document.title, &passage.heading, &passage.text))
-        });
-        let texts: Vec<_> = texts.collect();
-        synced.embedded += resources
-            .embed(texts.iter().map(String::as_str), |embedded, of| report(done + (size(group) - 1) * embedded / of))?;
-        resources.store.update_files(collection, &read, &[])?;
+        synced.embedded +=
+            keep(resources, collection, &read, |embedded, of| report(done + (size(group) - 1) * embedded / of))?;
         done += size(group);
         report(done);
         for ReadFile { path, stamp, document } in read {
@@ -162,6 +157,23 @@ fn read_all(
         }
     }
     Ok(())
+}
+
+/// Embeds the passages of `files` and then stores them. Returns how many had no vector yet.
+pub(super) fn keep(
+    resources: &Resources,
+    collection: &Collection,
+    files: &[ReadFile],
+    on_commit: impl Fn(u64, u64),
+) -> Result<usize> {
+    let documents = files.iter().filter_map(|file| file.document.as_ref().ok());
+    let texts = documents.flat_map(|document| {
+        document.passages.iter().map(|passage| searched_text(&document.title, &passage.heading, &passage.text))
+    });
+    let texts: Vec<_> = texts.collect();
+    let embedded = resources.embed(texts.iter().map(String::as_str), on_commit)?;
+    resources.store.update_files(collection, files, &[])?;
+    Ok(embedded)
 }
 
 fn read(resources: &Resources, file: &FoundFile) -> ReadFile {

@@ -24,7 +24,7 @@ pub(crate) struct Verifier {
     refusal: usize,
     yes: usize,
     no: usize,
-    resources: Arc<Resources>,
+    pub(super) resources: Arc<Resources>,
 }
 
 impl std::fmt::Debug for Verifier {

@@ -15,12 +15,12 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use lru::LruCache;
 
-use crate::documents::{Consultant, Consulted, Evidence};
+use crate::documents::{Consulted, Evidence, Judging};
+use crate::plan::Plan;
 use crate::resources::Resources;
-use crate::settings::Plan;
 use crate::{
-    Backbone, Call, Dialogue, Dropped, Error, Exploration, Explorer, Grounding, Injection, Kind, Knowledge, Origin,
-    Place, Result,
+    Backbone, Call, Dialogue, Documents, Dropped, Error, Exploration, Explorer, Grounding, Injection, Kind, Knowledge,
+    Origin, Place, Result,
 };
 use neighbours::Neighbours;
 use query::Query;
@@ -28,10 +28,8 @@ use query::Query;
 const REMEMBERED_ANSWERS: NonZeroUsize = NonZeroUsize::new(16_384).unwrap();
 
 pub(crate) struct Explorers {
-    /// Absent when the method needs no examples.
-    neighbours: Option<Arc<Neighbours>>,
-    /// Absent when there are no documents, or the method has no use for them.
-    pub consultant: Option<Arc<Consultant>>,
+    neighbours: Arc<Neighbours>,
+    pub documents: Arc<Documents>,
     /// By a hash of the query, so that a long message is not kept.
     answers: Mutex<LruCache<u64, Answer>>,
     hasher: RandomState,
@@ -47,40 +45,57 @@ struct Answer {
 }
 
 impl Explorers {
-    pub fn load(resources: &Arc<Resources>, plan: &Plan) -> Result<Self> {
-        let takes_world =
-            plan.method.injection != Injection::None && plan.kinds.iter().any(|kind| kind.name == Kind::WORLD);
-        let consultant =
-            if takes_world { Consultant::load(resources, plan.method.citing_instruction.is_some())? } else { None };
-        let kinds = plan.kinds.iter().filter(|kind| plan.method.explorer_for(&kind.name).needs_examples());
-        let kinds = kinds.filter(|kind| consultant.is_none() || kind.name != Kind::WORLD);
-        let kinds: Vec<_> = kinds.map(|kind| kind.name.as_str()).collect();
-        let neighbours = (!kinds.is_empty()).then(|| Neighbours::load(resources, &kinds)).transpose()?;
-        let answers = Mutex::new(LruCache::new(REMEMBERED_ANSWERS));
-        Ok(Self { neighbours: neighbours.map(Arc::new), consultant, answers, hasher: RandomState::new() })
+    pub fn new(resources: &Arc<Resources>) -> Result<Self> {
+        Ok(Self {
+            neighbours: Arc::new(Neighbours::new(resources)),
+            documents: Arc::new(Documents::with(Arc::clone(resources))?),
+            answers: Mutex::new(LruCache::new(REMEMBERED_ANSWERS)),
+            hasher: RandomState::new(),
+        })
     }
 
+    /// Loads the models and examples that `plan` needs.
+    pub fn prepare(&self, plan: &Plan) -> Result<()> {
+        for kind in &plan.kinds {
+            if takes_text(plan, kind) && self.documents.prepare()? {
+                plan.method.citing_instruction.as_ref().map(|_| self.documents.verifier()).transpose()?;
+            } else if plan.method.explorer_for(&kind.name).needs_examples() {
+                self.neighbours.index(&kind.name)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Before a `remote_reply`, passages are not judged yet, so that its request leaves sooner.
     pub async fn explore(
         &self,
         plan: &Plan,
         backbone: Option<&dyn Backbone>,
         dialogue: &Dialogue,
+        remote_reply: bool,
     ) -> Result<Exploration> {
+        let judging = match () {
+            () if plan.method.citing_instruction.is_none() => Judging::Never,
+            () if remote_reply => Judging::Later,
+            () => Judging::Now,
+        };
         let (mut found, mut queries) = (Exploration::default(), Vec::new());
+        let given = dialogue.knowledge.as_deref().filter(|text| !text.trim().is_empty());
         for kind in &plan.kinds {
-            let given = dialogue.knowledge.as_deref().filter(|text| !text.trim().is_empty());
-            match (given, plan.method.explorer_for(&kind.name)) {
-                (Some(text), _) if kind.name == Kind::WORLD && plan.method.injection != Injection::None => {
+            if takes_text(plan, kind) {
+                if let Some(text) = given {
                     found.knowledge.extend(given::pieces(text).map(|piece| Knowledge::new(kind, piece, Origin::Given)));
+                    continue;
                 }
-                _ if kind.name == Kind::WORLD
-                    && let Some(consultant) = &self.consultant =>
-                {
-                    found.add_from_documents(kind, consultant.consult(dialogue).await?, plan);
+                if let Some(consulted) = self.documents.consult(dialogue, judging).await? {
+                    found.add_from_documents(kind, consulted, plan);
+                    continue;
                 }
-                (_, Explorer::Quote) => found.knowledge.extend(quote::about_the_user(kind, dialogue)),
-                (_, Explorer::None) => {}
-                (_, explorer) => queries.extend(Query::all(kind, explorer, plan.method.injection, dialogue)),
+            }
+            match plan.method.explorer_for(&kind.name) {
+                Explorer::Quote => found.knowledge.extend(quote::about_the_user(kind, dialogue)),
+                Explorer::None => {}
+                explorer => queries.extend(Query::all(kind, explorer, plan.method.injection, dialogue)),
             }
         }
 
@@ -110,7 +125,10 @@ impl Explorers {
         backbone: Option<&dyn Backbone>,
         queries: &[Query<'_>],
     ) -> Result<(Vec<Answer>, Vec<Call>)> {
-        let key = |query: &Query| self.hasher.hash_one((&query.kind.name, &query.turns));
+        let key = |query: &Query| {
+            let seed = plan.reply.seed.filter(|_| query.explorer == Explorer::Generate);
+            self.hasher.hash_one((&query.kind.name, query.explorer, seed, &query.turns))
+        };
         let (mut answers, mut new) = (HashMap::new(), Vec::new());
         for query in queries {
             answers.entry(key(query)).or_insert_with_key(|key| {
@@ -121,8 +139,8 @@ impl Explorers {
         }
 
         let mut calls = Vec::new();
-        if let Some(neighbours) = self.neighbours.as_ref().filter(|_| !new.is_empty()) {
-            let nearest = neighbours.find(&new).await?;
+        if !new.is_empty() {
+            let nearest = self.neighbours.find(&new).await?;
             let (votes, prompts): (Vec<_>, Vec<_>) =
                 new.into_iter().zip(nearest).partition(|(query, _)| query.explorer == Explorer::Vote);
             let mut fresh: Vec<_> = votes.iter().map(|(query, nearest)| vote::count(query.kind, nearest)).collect();
@@ -143,6 +161,11 @@ impl Explorers {
     fn remembered(&self) -> MutexGuard<'_, LruCache<u64, Answer>> {
         self.answers.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// Whether a dialogue's own text, or else the documents, stand for `kind`.
+fn takes_text(plan: &Plan, kind: &Kind) -> bool {
+    kind.name == Kind::WORLD && plan.method.injection != Injection::None
 }
 
 impl Exploration {

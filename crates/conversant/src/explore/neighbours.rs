@@ -1,7 +1,7 @@
 //! The examples nearest to each query, by the cosine similarity of their contents.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use conversant_store::ExampleIndex;
 
@@ -15,7 +15,7 @@ pub(super) type Nearest = Vec<(Example, f32)>;
 
 pub(super) struct Neighbours {
     resources: Arc<Resources>,
-    by_kind: HashMap<String, ExampleIndex>,
+    by_kind: Mutex<HashMap<String, Arc<ExampleIndex>>>,
 }
 
 struct Search {
@@ -25,10 +25,19 @@ struct Search {
 }
 
 impl Neighbours {
-    pub fn load(resources: &Arc<Resources>, kinds: &[&str]) -> Result<Self> {
-        let sources = Sources { resources: Arc::clone(resources) };
-        let by_kind = kinds.iter().map(|&kind| Ok((kind.to_owned(), sources.index(kind)?))).collect::<Result<_>>()?;
-        Ok(Self { resources: sources.resources, by_kind })
+    pub fn new(resources: &Arc<Resources>) -> Self {
+        Self { resources: Arc::clone(resources), by_kind: Mutex::default() }
+    }
+
+    /// The examples of `kind`, which are loaded once.
+    pub fn index(&self, kind: &str) -> Result<Arc<ExampleIndex>> {
+        let loaded = || self.by_kind.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(index) = loaded().get(kind) {
+            return Ok(Arc::clone(index));
+        }
+        let index = Arc::new(Sources { resources: Arc::clone(&self.resources) }.index(kind)?);
+        loaded().insert(kind.to_owned(), Arc::clone(&index));
+        Ok(index)
     }
 
     pub async fn find(self: &Arc<Self>, queries: &[&Query<'_>]) -> Result<Vec<Nearest>> {
@@ -44,12 +53,13 @@ impl Neighbours {
         let texts = Vec::from_iter(BTreeSet::from_iter(searches.iter().map(|search| &search.text)));
         let vectors: HashMap<_, _> = texts.iter().copied().zip(self.resources.embedder()?.embed(&texts)?).collect();
         let nearest = |Search { kind, text, count }: &Search| {
-            self.by_kind[kind]
+            let index = self.index(kind)?;
+            Ok(index
                 .nearest(&vectors[text], *count)
                 .iter()
                 .map(|found| (found.item.clone(), found.similarity))
-                .collect()
+                .collect())
         };
-        Ok(searches.iter().map(nearest).collect())
+        searches.iter().map(nearest).collect()
     }
 }

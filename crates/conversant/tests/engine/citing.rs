@@ -4,7 +4,8 @@ use crate::support::{Rig, dialogue, notes, settings, write};
 
 const SHOP: &str = "# Returns\n\nYou can return an item within 14 days. Sale items are not refundable.\n\n\
                     # Delivery\n\nParcels are sent with Hermes and cost 4.50 pounds.\n\n\
-                    # Approvals\n\nMaria approves travel. Tom approves hardware.\n";
+                    # Approvals\n\nMaria approves travel. Tom approves hardware.\n\n\
+                    # Post\n\nLetters go by rail on Mondays, boxes go by road.\n";
 const PACKZ: &str = "# packz\n\npackz makes archives.\n\n## Extracting\n\n-x extracts the files of an archive.\n\n\
                      ## Excluding\n\n-X FILE skips the patterns that FILE lists.\n";
 
@@ -49,6 +50,11 @@ fn only_what_a_passage_backs_is_shown() {
             &["No, sale items are not refundable."],
             "No, sale items are not refundable. [1]",
         ),
+        (
+            "Do boxes go by rail on Mondays?",
+            &["Boxes go by rail on Mondays.", "Boxes go by road."],
+            "Boxes go by road. [1]",
+        ),
         (cost, &["Parcels cost $4.50.", "Parcels cost **4.50** pounds."], "Parcels cost **4.50** pounds. [1]"),
         (cost, &["The text does not mention the cost."], "The documents don't cover that."),
         (
@@ -88,6 +94,8 @@ fn each_kind_of_message_gets_its_own_grounding() {
         (&["What does -X do?"], Grounding::Cited, "-X FILE"),
         (&["What is packz?", "It makes archives.", "How does it skip patterns?"], Grounding::Cited, "-X FILE"),
         (&["What is packz?", "It makes archives.", "Who sends the parcels?"], Grounding::Cited, "Parcels"),
+        (&["I'm a beginner. I'm so excited to start! Who sends the parcels?"], Grounding::Cited, "Parcels"),
+        (&["Is the return period 30 days?"], Grounding::Cited, "You can return"),
         (&["What is this about?"], Grounding::Cited, "packz makes"),
     ] {
         let (turn, _) = rig.answer(turns, &[]);

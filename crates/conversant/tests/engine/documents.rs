@@ -40,8 +40,8 @@ fn counts(synced: &Synced) -> [usize; 4] {
 #[test]
 fn a_sync_embeds_only_what_changed_and_an_open_searcher_follows_it() {
     let shelf = Shelf::new();
-    let search = Documents::open(&shelf.settings).unwrap().searcher().unwrap();
-    let texts = |query: &str| search(query).unwrap().into_iter().map(|hit| hit.passage.text).collect::<Vec<_>>();
+    let other = Documents::open(&shelf.settings).unwrap();
+    let texts = |query: &str| other.search(query).unwrap().into_iter().map(|hit| hit.passage.text).collect::<Vec<_>>();
     assert_eq!(counts(&shelf.documents.sync().unwrap()), [0, 2, 0, 0]);
 
     write(&shelf.root, "rocks.md", "# Basalt\n\nBasalt cools from lava.\n\n# Flint\n\nFlint makes sparks.\n");
@@ -59,7 +59,7 @@ fn a_missing_or_empty_root_is_an_error_and_deletes_nothing() {
     for _ in ["missing", "empty"] {
         assert!(matches!(shelf.documents.sync().unwrap().failed_roots[..], [Error::Root { .. }]));
         assert_eq!(shelf.indexed(), ["owl.txt", "rocks.md"]);
-        assert_eq!(shelf.documents.searcher().unwrap()("owls").unwrap()[0].passage.text, "Owls hunt at night.");
+        assert_eq!(shelf.documents.search("owls").unwrap()[0].passage.text, "Owls hunt at night.");
         fs::create_dir_all(&shelf.root).unwrap();
     }
     shelf.documents.remove(&shelf.root).unwrap();
@@ -83,10 +83,7 @@ fn passing_documents_and_other_collections_stay_apart() {
     let shelf = Shelf::new();
     let fish = write(shelf.root.parent().unwrap(), "fish.txt", "Eels swim to the Sargasso Sea.\n");
     let passing = Documents::open(&Settings { docs: vec![fish], ..shelf.settings.clone() }).unwrap();
-    assert_eq!(
-        passing.searcher().unwrap()("owls").unwrap().iter().map(|hit| &*hit.passage.title).collect::<Vec<_>>(),
-        ["fish"]
-    );
+    assert_eq!(passing.search("owls").unwrap().iter().map(|hit| &*hit.passage.title).collect::<Vec<_>>(), ["fish"]);
     assert_eq!(shelf.indexed(), ["owl.txt", "rocks.md"]);
 
     let unknown = Documents::open(&Settings { collection: "other".into(), ..shelf.settings.clone() }).unwrap();

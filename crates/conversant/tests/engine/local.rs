@@ -1,4 +1,4 @@
-use conversant::{Engine, Error, Event, Message, Settings};
+use conversant::{Engine, Error, Event, FewShot, Message, Prompt, Settings};
 use conversant_nn::LanguageModel;
 use futures::executor::block_on;
 use futures::future::{AbortHandle, Abortable, try_join_all};
@@ -81,4 +81,23 @@ fn the_engine_answers_again_after_a_dropped_turn_and_a_huge_message() {
     assert!(block_on(Abortable::new(engine.reply_streaming(&said, stop_at_first_text), registration)).is_err());
     assert!(matches!(block_on(engine.reply(&dialogue(&["word ".repeat(1 << 20)]))), Err(Error::TooLong { .. })));
     assert!(!block_on(engine.reply(&said)).unwrap().reply.is_empty());
+}
+
+#[test]
+fn a_remote_prompt_is_counted_as_at_least_a_small_tokenizer_does_and_at_most_twice_that() {
+    let closed_port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let remote = Settings { base_url: Some(format!("http://{closed_port}")), ..settings("plain") };
+    let engines = [remote, small(SMOLLM, "plain")].map(|settings| Engine::load(settings).unwrap());
+    for text in [
+        "You can return an item within 14 days, if you still have the receipt and the box. ",
+        "fn main() {\n    let total = items.iter().map(|item| item.price * 1.25).sum::<f64>();\n}\n",
+        "2027-01-02T17:45:10Z 192.168.10.4 9f86d081884c7d659a2feaa0c55ad015 E1042 ",
+        "Die Rückgabefrist beträgt vierzehn Tage. ",
+        "退货期限是十四天，请保留收据。🙂",
+    ] {
+        let (instruction, label, examples) = Default::default();
+        let prompt = Prompt::FewShot(FewShot { instruction, label, examples, query: text.repeat(20) });
+        let [counted, real] = engines.each_ref().map(|engine| 4096 - engine.backbone().unwrap().room(&prompt).unwrap());
+        assert!((real..=2 * real).contains(&counted), "{text}: {counted} for {real}");
+    }
 }

@@ -59,6 +59,7 @@ impl Backbone for Scripted {
                 cached_tokens: 0,
                 output_tokens: 1,
                 finish: StopReason::Stop,
+                diverted: false,
             };
             let pieces: Vec<_> =
                 text.chars().map(|character| Piece::Text(character.into())).chain([Piece::End(usage)]).collect();

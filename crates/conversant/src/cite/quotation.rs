@@ -1,0 +1,64 @@
+//! Replies in the documents' own words.
+
+use std::ops::Range;
+
+use conversant_store::{StoredPassage, keywords};
+
+use super::marks::Marks;
+use super::sentences;
+use super::support::Source;
+use crate::Citation;
+use crate::documents::Evidence;
+
+/// A passage this short is quoted whole.
+const SHORT_BYTES: usize = 300;
+
+/// The best passage, for when no reply of the model's holds. `None` if it has too little of the question in it.
+pub(super) fn answer(evidence: &Evidence) -> Option<(String, Vec<Citation>)> {
+    let source = Source::new(&evidence.passages[0]);
+    if !is_on_the_question(&source, evidence) {
+        return None;
+    }
+    let (text, mut marks) = (&source.passage.text, Marks::default());
+    let mut place = if text.len() <= SHORT_BYTES { 0..text.len() } else { answering_sentence(&source, evidence) };
+    place = source.with_its_option(place);
+    while place.len() < SHORT_BYTES / 3 && place.end < text.len() {
+        place.end += sentences::first_end(&text[place.end..]).unwrap_or(text.len() - place.end);
+    }
+    let quoted = text[place.clone()].replace('\n', "\n> ");
+    Some((format!("The documents say [{}]:\n> {quoted}", marks.cite(source.passage, place)), marks.citations()))
+}
+
+/// It needs over a third of the question's keywords, or all but one if it is doubtful, unless its document was named.
+fn is_on_the_question(source: &Source, evidence: &Evidence) -> bool {
+    let asked = keywords(&evidence.question);
+    let found = asked.iter().filter(|word| source.keywords.contains(*word)).count();
+    match () {
+        () if evidence.is_named => found >= asked.len().min(2),
+        () if evidence.is_doubtful => found + 1 >= asked.len(),
+        () => 3 * found > asked.len() || asked.is_empty(),
+    }
+}
+
+fn answering_sentence(source: &Source, Evidence { question, answer, .. }: &Evidence) -> Range<usize> {
+    let (text, closest) = (&source.passage.text, source.closest(question).0);
+    let has_answer = |place: &Range<usize>| answer.as_ref().is_none_or(|answer| text[place.clone()].contains(answer));
+    if has_answer(&closest) { closest } else { sentences::all(text).into_iter().find(has_answer).unwrap_or(closest) }
+}
+
+/// A line for each of the `openings` of so many `documents`: the first sentence, or a table's first row.
+pub(super) fn overview(documents: usize, openings: &[StoredPassage]) -> (String, Vec<Citation>) {
+    let mut reply = match documents {
+        1 => "There is one document:".to_owned(),
+        count if count == openings.len() => format!("There are {count} documents:"),
+        count => format!("There are {count} documents, among them:"),
+    };
+    let mut marks = Marks::default();
+    for passage @ StoredPassage { title, text, location, .. } in openings {
+        let ends = sentences::all(text).into_iter().map(|unit| unit.end);
+        let end = ends.take(if documents == 1 { 3 } else { 1 }).next_back().unwrap_or(0);
+        let kind = if location.row.is_some() { ", a table with rows such as" } else { "" };
+        reply += &format!("\n- {title}{kind}: {} [{}]", text[..end].replace('\n', " "), marks.cite(passage, 0..end));
+    }
+    (reply, marks.citations())
+}

@@ -1,0 +1,134 @@
+//! What an English message asks of the documents.
+
+use std::sync::LazyLock;
+
+use conversant_store::{is_stop_word, keywords};
+use regex::Regex;
+
+use crate::pattern;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Purpose {
+    SmallTalk,
+    Overview,
+    /// The documents must answer it, or it goes unanswered.
+    Question,
+    /// It gets an ordinary reply unless the documents answer it.
+    Remark,
+}
+
+static PLEASANTRY: LazyLock<Regex> = LazyLock::new(|| {
+    let courtesy = r"how\s+are\s+(?:you|things) (?:\s+doing)? (?:\s+today)? | what'?s\s+up
+        | how(?:'s|\s+is|\s+was) \s+ (?: it\s+going | your\s+\w+ ) | nice\s+to\s+meet\s+you";
+    let about_us = r"(?:who|what)\s+are\s+you | what(?:'s|\s+is|\s+was)\s+(?:your|my)\s+name | what\s+can\s+you\s+do
+        | are\s+you\s+(?:there|an?\s+\w+)
+        | (?:can\s+you\s+)? (?: tell\s+me\s+a\s+joke | help\s+me (?:\s+with\s+something)? \s*[?.!]*$ )";
+    let greeting = r"good\s*(?:morning|afternoon|evening|night|bye) | have\s+a\s+\w+\s+(?:day|one|evening|weekend)
+        | see\s+you (?:\s+later)? | hi | hello | hey | bye";
+    let thanks = r"(?:many\s+)? thanks? (?:\s+you)? (?: \s+(?:so|very)\s+much | \s+a\s+lot )? | cheers";
+    let assent = r"makes\s+sense | got\s+it | never\s*mind | ok | okay | cool | great | nice | perfect | awesome
+        | sorry | yes | wow | lol";
+    pattern(&format!(r"\b (?: {courtesy} | {about_us} | {greeting} | {thanks} | {assent} ) \b"))
+});
+static OVERVIEW: LazyLock<Regex> = LazyLock::new(|| {
+    let nouns = "documents?|docs?|files?|folder|collection|notes|text|pdf";
+    let all = format!(r"(?: this | these | (?: this|these|the|my|your ) \s+ (?:{nouns}) )");
+    pattern(&format!(
+        r"^\W* (?: what (?:'s|\s+is|\s+are) \s+ (?: {all} (?:\s+all)? (?:\s+about)? | in\s+{all} )
+            | what\s+do(?:es)? \s+ {all} \s+ (?:cover|contain|say)
+            | (?:can\s+you\s+|please\s+)? summari[sz]e (?:\s+{all})?
+            | (?:can\s+you\s+|please\s+)? (?:give\s+me\s+)? (?:an?\s+)? (?:overview|summary) (?:\s+of\s+{all})?
+            | what\s+(?:documents|docs|files|topics) \s+ (?: do\s+you\s+have | are\s+there | are\s+covered )
+            | what\s+can\s+i\s+ask (?:\s+you)? (?:\s+about)? ) \W*$"
+    ))
+});
+const AUXILIARIES: &str = "is|are|was|were|do|does|did|can|could|should|will|would|has|have|must|may|am";
+const QUESTION_WORDS: &str = "what|which|who|whom|whose|when|where|why|how";
+static ASKING: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(&format!(
+        r"(?:^|[.!,]\s+) \W* (?:please\s+)?
+            (?: {AUXILIARIES} | {QUESTION_WORDS} | explain|describe|list|show|tell|give|name|define ) \b
+          | \b i \s+ (?: want|need|would\s+like ) \s+ (?:\S+\s+)? to \b"
+    ))
+});
+
+pub(super) fn purpose(message: &str) -> Purpose {
+    let message = message.replace('’', "'");
+    let rest = PLEASANTRY.replace_all(&message, "");
+    let rest = rest.trim_start_matches(|c: char| !c.is_alphanumeric() && c != '-');
+    let is_personal = rest.split([' ', '\'']).next().is_some_and(|word| is_stop_word(&word.to_lowercase()));
+    match () {
+        () if rest.is_empty() => Purpose::SmallTalk,
+        () if OVERVIEW.is_match(rest) => Purpose::Overview,
+        () if rest.contains(['?', '？']) || ASKING.is_match(rest) => Purpose::Question,
+        () if rest.len() < message.len() && keywords(rest).len() <= 3 => Purpose::SmallTalk,
+        // Bare search words, such as "refund policy", ask too.
+        () if is_personal || rest.ends_with(['.', '!']) => Purpose::Remark,
+        () => Purpose::Question,
+    }
+}
+
+/// Whether `text` is worded as a question, and is not just a phrase with a question mark.
+pub(super) fn is_whole_question(text: &str) -> bool {
+    static WORDED: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(&format!(r"(?:^|[.!,:]\s+) \W* (?:{AUXILIARIES}) (?:n't)? \b | \b (?:{QUESTION_WORDS}) \s+ \w"))
+    });
+    WORDED.is_match(text)
+}
+
+pub(crate) fn is_yes_or_no(question: &str) -> bool {
+    static OPENING: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(&format!(r"(?:^|[.!,]\s+) \W* (?:so\s+)? (?:{AUXILIARIES}) (?:n't)? \b | ,\s*(?:right|correct)\?"))
+    });
+    OPENING.is_match(question)
+}
+
+/// Whether a name, a number or a few words would answer `question`.
+pub(super) fn asks_for_a_fact(question: &str) -> bool {
+    static FACT: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"\b (?: who|whom|whose|when|where|which|what|how\s+(?:many|much|long|old|far|often) ) \b")
+    });
+    static MEANING: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b (?: do|mean|for ) \W*$ | \s-"));
+    FACT.is_match(question) && !MEANING.is_match(question) && !is_yes_or_no(question) && !asks_how_to(question)
+}
+
+pub(super) fn asks_how_to(question: &str) -> bool {
+    static HOW_TO: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"\b (?: how \s+ (?: to | (?:do|can|should|would) \s+ (?:i|we|you|one) )
+                | i \s+ (?:don't\s+)? (?:want|need) | (?:which|what) \s+ (?:flag|option) | a\s+way\s+to ) \b",
+        )
+    });
+    HOW_TO.is_match(question)
+}
+
+/// Whether `question` only asks what `name` is, does or means.
+pub(super) fn asks_what_is(question: &str, name: &str) -> bool {
+    let idle = keywords(&format!("{name} use command program tool tell mean stand explain describe define"));
+    let asks_otherwise =
+        ["who", "when", "where", "why", "how"].iter().any(|word| question.to_lowercase().starts_with(word));
+    !asks_otherwise && keywords(question).iter().all(|word| idle.contains(word))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn small_talk_is_told_from_questions() {
+        for (want, messages) in [
+            (
+                Purpose::SmallTalk,
+                &["Hi there!", "Thanks, that was really helpful.", "Hello, how are you?", "ok", "Who are you?"][..],
+            ),
+            (Purpose::Overview, &["What is this about?", "Hi, what's in these documents", "Summarise the docs."]),
+            (
+                Purpose::Question,
+                &["Thanks! And in tar?", "refund policy", "Why?", "Explain the great fire.", "Hi, when do you open"],
+            ),
+            (Purpose::Remark, &["I had a long day", "My printer shows error E42."]),
+        ] {
+            messages.iter().for_each(|message| assert_eq!(purpose(message), want, "{message}"));
+        }
+    }
+}

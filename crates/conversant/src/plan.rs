@@ -1,0 +1,73 @@
+//! The settings that shape a turn, with one caller's changes to them, checked.
+
+use std::sync::Arc;
+
+use crate::{Decoding, Error, Kind, Method, Relay, Result, Settings};
+
+/// Changes to an engine's settings for some turns. What is left at its default stays as it was set.
+#[derive(Clone, Debug, Default)]
+pub struct Variation {
+    /// In place of [`Settings::method`].
+    pub method: Option<String>,
+    /// Added to [`Settings::without`].
+    pub without: Vec<String>,
+    /// Of the reply alone.
+    pub temperature: Option<f32>,
+    /// In place of [`Settings::top_p`].
+    pub top_p: Option<f32>,
+    /// In place of [`Settings::max_tokens`].
+    pub max_tokens: Option<usize>,
+    /// Added to [`Settings::stop`].
+    pub stop: Vec<String>,
+    /// In place of [`Settings::seed`].
+    pub seed: Option<u64>,
+    /// A question that the documents don't answer gets an ordinary reply, still marked as not found.
+    pub answers_anyway: bool,
+    /// The reply is left as the model writes it, as JSON must be: it may draw on passages, but is not cited.
+    pub unchecked: bool,
+    /// The request that the dialogue came from, for a remote backbone to pass on.
+    pub relay: Option<Arc<Relay>>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Plan {
+    pub method: Method,
+    /// Those not left out.
+    pub kinds: Vec<Kind>,
+    pub reply: Decoding,
+    pub answers_anyway: bool,
+    /// Whether an answer from documents is checked and cited.
+    pub checks: bool,
+    pub relay: Option<Arc<Relay>>,
+}
+
+impl Plan {
+    pub fn new(settings: &Settings, variation: Variation) -> Result<Self> {
+        let (methods, name) = (settings.all_methods(), variation.method.as_ref().unwrap_or(&settings.method));
+        let method = methods.iter().find(|method| method.name.eq_ignore_ascii_case(name)).cloned();
+        let method = method.ok_or_else(|| Error::unknown("method", name, methods.iter().map(|method| &method.name)))?;
+
+        let mut kinds = settings.all_kinds()?;
+        let without = settings.without.iter().chain(&variation.without).map(|name| name.to_lowercase());
+        let without: Vec<_> = without.collect();
+        let mut named = without.iter().chain(method.explorers.keys()).chain(&method.report_only);
+        if let Some(name) = named.find(|&name| kinds.iter().all(|kind| kind.name != *name)) {
+            return Err(Error::unknown("kind", name, kinds.iter().map(|kind| &kind.name)));
+        }
+        kinds.retain(|kind| !without.contains(&kind.name));
+        kinds.iter_mut().for_each(|kind| kind.temperature = settings.temperature.unwrap_or(kind.temperature));
+
+        let reply = Decoding {
+            max_tokens: variation.max_tokens.or(settings.max_tokens).unwrap_or(method.max_tokens),
+            min_tokens: method.min_tokens,
+            temperature: variation.temperature.or(settings.temperature).unwrap_or(method.temperature),
+            top_p: variation.top_p.or(settings.top_p).unwrap_or(method.top_p),
+            beams: settings.beams,
+            seed: variation.seed.or(settings.seed),
+            stop: settings.stop.iter().cloned().chain(variation.stop).collect(),
+        };
+        reply.check()?;
+        let checks = method.citing_instruction.is_some() && !variation.unchecked;
+        Ok(Self { method, kinds, reply, answers_anyway: variation.answers_anyway, checks, relay: variation.relay })
+    }
+}
