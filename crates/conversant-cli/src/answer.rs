@@ -12,9 +12,15 @@ use crate::show::{self, Format};
 
 const DEFAULT_JOBS: u16 = 8;
 
-/// Names the documents that the engine could not read.
+/// Names the documents that the engine could not read, and any other machine that will see the user's text.
 pub fn announced(engine: Engine) -> Engine {
-    show::skipped(engine.skipped_files());
+    show::skipped(engine.documents().skipped());
+    if let Some((host, context)) = engine.backbone().and_then(|model| Some((model.host()?, model.context()))) {
+        show::aside(format!(
+            "{host} will receive the messages, with passages of the documents and all that is known of the user; \
+             its context is taken to be {context} tokens (--context)"
+        ));
+    }
     engine
 }
 

@@ -28,6 +28,8 @@ pub enum Command {
     Reply(Batch),
     /// Find the knowledge for a file of dialogues, without answering
     Explore(Batch),
+    /// Serve OpenAI's chat interface and a web page
+    Serve(crate::serve::Serve),
     /// Manage and search the documents that answers come from
     #[command(subcommand)]
     Docs(Docs),

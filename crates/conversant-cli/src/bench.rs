@@ -21,6 +21,7 @@ const SENTENCE: &str = "people waited at the station while the last train stood 
 type Figures = Vec<(&'static str, Value)>;
 
 pub fn run(settings: &Settings, format: Format, bench: &Bench) -> Result<()> {
+    ensure!(settings.base_url.is_none(), "bench measures models in this process; leave out --base-url");
     let mut figures = vec![
         ("model", json!(settings.model)),
         ("embedder", json!(settings.embedder)),

@@ -9,10 +9,19 @@ use serde_json::json;
 use crate::arguments::Docs;
 use crate::show::{self, Format};
 
-pub fn run(settings: &Settings, format: Format, command: Docs) -> Result<()> {
-    let documents = Documents::open(settings)?;
+pub fn run(mut settings: Settings, format: Format, command: Docs) -> Result<()> {
+    // Only the collection can be changed.
+    if !matches!(command, Docs::List | Docs::Search { .. }) {
+        settings.docs.clear();
+    }
+    let documents = Documents::open(&settings)?;
     match command {
-        Docs::Add { paths } => report(format, &documents.add(&paths)?),
+        Docs::Add { paths } => {
+            let synced = documents.add(&paths)?;
+            report(format, &synced)?;
+            ensure!(synced.read + synced.unchanged > 0, "no document could be read; `conversant docs list` says why");
+            Ok(())
+        }
         Docs::Sync => report(format, &documents.sync()?),
         Docs::List => list(format, &documents.list()?),
         Docs::Remove { path } => {
@@ -20,12 +29,13 @@ pub fn run(settings: &Settings, format: Format, command: Docs) -> Result<()> {
             Ok(if format.json {
                 show::json(&json!({ "removed": removed }))
             } else {
-                show::line(format!("removed {removed} files"))
+                show::line(format!("files: {removed} removed"))
             }?)
         }
         Docs::Search { text, limit } => {
-            let (search, start) = (documents.searcher()?, Instant::now());
-            let hits = search(&text.join(" "))?;
+            documents.prepare()?;
+            let start = Instant::now();
+            let hits = documents.search(&text.join(" "))?;
             show::aside(format!("searched in {} ms", start.elapsed().as_millis()));
             Ok(hits.iter().take(limit).try_for_each(|hit| if format.json { show::json(hit) } else { show_hit(hit) })?)
         }

@@ -8,6 +8,7 @@ mod docs;
 mod fetch;
 mod options;
 mod progress;
+mod serve;
 mod show;
 mod sources;
 
@@ -18,7 +19,7 @@ use clap::Parser;
 
 use arguments::{Arguments, Command};
 
-#[tokio::main(flavor = "current_thread")]
+#[tokio::main]
 async fn main() -> ExitCode {
     let arguments = Arguments::parse();
     if let Command::ReadDocument { path } = &arguments.command {
@@ -46,7 +47,8 @@ async fn run(Arguments { command, options }: Arguments) -> anyhow::Result<()> {
         Command::Ask(ask) => answer::ask(settings, format, ask).await,
         Command::Reply(batch) => answer::reply(settings, format, batch).await,
         Command::Explore(batch) => answer::explore(settings, format, batch).await,
-        Command::Docs(command) => docs::run(&settings, format, command),
+        Command::Serve(serve) => serve::run(settings, serve).await,
+        Command::Docs(command) => docs::run(settings, format, command),
         Command::ReadDocument { .. } => unreachable!("it needs no settings, and has been run"),
         Command::Sources(command) => sources::run(&settings, format, command).await,
         Command::Bench(bench) => bench::run(&settings, format, &bench),

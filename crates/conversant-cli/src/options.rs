@@ -1,12 +1,12 @@
 //! The options that every command takes. They override the config file, which overrides the defaults.
 
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 
 use anyhow::Context;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use conversant::{ChildReader, Precision, Settings};
+use conversant::{ChildReader, Key, Precision, Settings};
 
 use crate::arguments::READ_DOCUMENT;
 use crate::show::Format;
@@ -29,6 +29,15 @@ pub struct Options {
     /// The model that replies [default: HuggingFaceTB/SmolLM2-1.7B-Instruct]
     #[arg(long, global = true, value_name = "HUB_ID[@REVISION]|DIR")]
     model: Option<String>,
+    /// An OpenAI-compatible server that runs the model; its key is in CONVERSANT_UPSTREAM_KEY
+    #[arg(long, global = true, value_name = "URL")]
+    base_url: Option<String>,
+    /// How long that server may be silent [default: 300]
+    #[arg(long, global = true, value_name = "SECONDS")]
+    upstream_timeout: Option<NonZeroU64>,
+    /// Send that server plain text at /completions, for a model with no chat template
+    #[arg(long, global = true)]
+    completions: bool,
     /// The model that finds examples [default: sentence-transformers/all-MiniLM-L6-v2]
     #[arg(long, global = true, value_name = "HUB_ID[@REVISION]|DIR")]
     embedder: Option<String>,
@@ -92,6 +101,10 @@ impl Options {
         let file = config.map(|path| Settings::from_file(&path)).transpose()?.unwrap_or_default();
         Ok(Settings {
             model: self.model.clone().unwrap_or(file.model),
+            base_url: self.base_url.clone().or(file.base_url),
+            upstream_key: std::env::var("CONVERSANT_UPSTREAM_KEY").ok().map(Key),
+            upstream_timeout: self.upstream_timeout.unwrap_or(file.upstream_timeout),
+            completions: self.completions || file.completions,
             embedder: self.embedder.clone().unwrap_or(file.embedder),
             reranker: self.reranker.clone().unwrap_or(file.reranker),
             verifier: self.verifier.clone().unwrap_or(file.verifier),

@@ -3,5 +3,9 @@
 mod batch;
 mod chat;
 mod docs;
+mod remote;
+mod serve;
+mod served;
 mod sources;
 mod support;
+mod upstream;
