@@ -1,4 +1,4 @@
-// The blocks of a small Markdown: paragraphs, headings, lists and fenced code. HTML is only ever text.
+// The blocks of a small Markdown: paragraphs, headings, lists, quotations and fenced code. HTML is only ever text.
 
 import { element } from "./dom.js";
 import { inline } from "./markdown-inline.js";
@@ -7,6 +7,7 @@ import { inline } from "./markdown-inline.js";
 
 const FENCE = /^(\s*)(`{3,}|~{3,})[^`]*$/;
 const HEADING = /^#{1,6}\s+(.*)/;
+const QUOTE = /^>(?: |$)/;
 const ITEM = /^(\s*)(?:[-*+]|(\d{1,9})[.)])\s+(.*)/;
 
 /**
@@ -20,6 +21,7 @@ export function markdown(text, mark) {
     const line = lines[0] ?? "";
     if (line.trim() === "") lines.shift();
     else if (FENCE.test(line)) blocks.push(code(lines));
+    else if (QUOTE.test(line)) blocks.push(quotation(lines, mark));
     else if (ITEM.test(line)) blocks.push(list(lines, mark));
     // One level for all, below the page's own headings.
     else if (HEADING.test(line)) blocks.push(element("h4", {}, ...inline(take(lines).replace(HEADING, "$1"), mark)));
@@ -44,7 +46,17 @@ function takeWhile(lines, test) {
 
 /** @param {string} line */
 function isProse(line) {
-  return line.trim() !== "" && ![FENCE, HEADING, ITEM].some((start) => start.test(line));
+  return line.trim() !== "" && ![FENCE, HEADING, QUOTE, ITEM].some((start) => start.test(line));
+}
+
+/**
+ * @param {string[]} lines
+ * @param {Mark} mark
+ * @returns {HTMLElement}
+ */
+function quotation(lines, mark) {
+  const quoted = takeWhile(lines, (line) => QUOTE.test(line)).map((line) => line.replace(QUOTE, ""));
+  return element("blockquote", {}, ...markdown(quoted.join("\n"), mark));
 }
 
 /**

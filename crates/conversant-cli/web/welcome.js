@@ -6,7 +6,7 @@ import { setComparing } from "./methods.js";
 import { chooseFiles } from "./uploads.js";
 
 const PERSONAL = "I’m a nurse, and I’m nervous about my first night shift tomorrow.";
-const COMPARED = "I finally finished my first marathon! What should I do next?";
+const COMPARED = "I’m a keen runner, and I just finished my first marathon!";
 const OVERVIEW = "What are these documents about?";
 
 /**
