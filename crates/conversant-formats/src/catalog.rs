@@ -3,17 +3,17 @@
 //! Listing comes first because the best file may be the last in an archive. Reading then streams the archive again
 //! as far as that file, which costs less than parsing the files that turn out not to be wanted.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use serde::de::DeserializeOwned;
 
 use crate::archive::{self, Input, is_archive, is_hidden};
-use crate::input::{gunzip, open_file, plain_name, read_text, text_stream};
-use crate::{FormatError, json, limits};
+use crate::input::{gunzip, open_file, plain_name, read_bytes, read_text, text_stream};
+use crate::{FormatError, json, limits, parquet};
 
 /// A file, on disk or in an archive.
 #[derive(Clone)]
@@ -36,6 +36,11 @@ impl Member {
     pub fn folder(&self) -> &Path {
         self.path.parent().unwrap_or(Path::new(""))
     }
+
+    /// Whether both lie in the same archive, or both on disk.
+    pub fn is_packed_with(&self, other: &Member) -> bool {
+        self.archives == other.archives
+    }
 }
 
 /// Everything under one path, and a record of what has been read.
@@ -48,7 +53,12 @@ pub(crate) struct Catalog {
 impl Catalog {
     /// Lists a folder or an archive, with all the folders and archives in it.
     pub fn list(root: &Path) -> Result<Self, FormatError> {
-        let mut walk = Walk { root, members: Vec::new(), folders: HashSet::new(), entries: 0, unpacked: 0 };
+        Self::list_up_to(root, limits::ENTRIES)
+    }
+
+    /// [`list`](Self::list) with another limit on the files and folders.
+    pub fn list_up_to(root: &Path, limit: usize) -> Result<Self, FormatError> {
+        let mut walk = Walk { root, limit, members: Vec::new(), folders: HashSet::new(), entries: 0, unpacked: 0 };
         walk.disk(root)?;
         walk.members.sort_by(|a, b| a.path.cmp(&b.path));
         Ok(Self { members: walk.members, ..Self::default() })
@@ -73,6 +83,47 @@ impl Catalog {
         self.read(member, &|input| json::records(&member.path, text_stream(input)))
     }
 
+    /// The records of a JSON or a Parquet file.
+    pub fn records<T: DeserializeOwned>(&mut self, member: &Member) -> Result<Vec<T>, FormatError> {
+        match parquet::is_parquet(&member.name()) {
+            true => self.read(member, &|input| parquet::records(&member.path, read_bytes(&member.path, input)?)),
+            false => self.json(member),
+        }
+    }
+
+    /// Parses the text of many files, with one pass over each archive. The results are in the order of `members`.
+    pub fn each<T>(
+        &mut self,
+        members: &[Member],
+        parse: impl Fn(&Member, &str) -> Result<T, FormatError>,
+    ) -> Result<Vec<T>, FormatError> {
+        let mut results: Vec<_> = members.iter().map(|_| None).collect();
+        let mut read = |index: usize, input: &mut dyn Read| {
+            let member = &members[index];
+            let text = read_text(&member.path, gunzip(&member.path, input))?;
+            parse(member, &text).map(|result| results[index] = Some(result))
+        };
+        let mut packed = IndexMap::<_, HashMap<_, _>>::new();
+        for (index, member) in members.iter().enumerate() {
+            self.read.insert(member.path.display().to_string());
+            if member.archives.is_empty() {
+                read(index, &mut open_file(&member.path)?)?;
+            } else {
+                packed.entry(&member.archives).or_default().insert(&member.path, index);
+            }
+        }
+        for (archives, wanted) in packed {
+            let (archive, outer) = archives.split_last().expect("they are packed");
+            descend(Input::File(open_file(&archives[0])?), outer, archive, &mut |input| {
+                archive::find_map::<()>(archive, input, &mut |mut entry| {
+                    wanted.get(&entry.path).map_or(Ok(()), |&index| read(index, &mut entry.input)).map(|()| None)
+                })
+            })?;
+        }
+        let gone = |member: &Member| FormatError::reading(&member.path, io::ErrorKind::NotFound);
+        results.into_iter().zip(members).map(|(result, member)| result.ok_or_else(|| gone(member))).collect()
+    }
+
     /// The files that have been read, in that order.
     pub fn into_files_read(self) -> Vec<String> {
         self.read.into_iter().collect()
@@ -81,24 +132,30 @@ impl Catalog {
     fn read<T>(&mut self, member: &Member, parse: Parse<T>) -> Result<T, FormatError> {
         self.read.insert(member.path.display().to_string());
         let file = open_file(member.archives.first().unwrap_or(&member.path))?;
-        descend(Input::File(file), &member.archives, &member.path, parse)
+        descend(Input::File(file), &member.archives, &member.path, &mut |input| parse(&mut gunzip(&member.path, input)))
     }
 }
 
 type Parse<'a, T> = &'a dyn Fn(&mut dyn Read) -> Result<T, FormatError>;
 
 /// Follows `archives` inwards to the file at `path`. `input` holds the first of them, or the file if there are none.
-fn descend<T>(input: Input, archives: &[PathBuf], path: &Path, parse: Parse<T>) -> Result<T, FormatError> {
-    let Some((archive, inner)) = archives.split_first() else { return parse(&mut gunzip(path, input)) };
+fn descend<T>(
+    input: Input,
+    archives: &[PathBuf],
+    path: &Path,
+    open: &mut dyn FnMut(Input) -> Result<T, FormatError>,
+) -> Result<T, FormatError> {
+    let Some((archive, inner)) = archives.split_first() else { return open(input) };
     let next = inner.first().map_or(path, PathBuf::as_path);
     archive::find_map(archive, input, &mut |entry| {
-        (entry.path == next).then(|| descend(entry.input, inner, path, parse)).transpose()
+        (entry.path == next).then(|| descend(entry.input, inner, path, open)).transpose()
     })?
     .ok_or_else(|| FormatError::reading(path, io::ErrorKind::NotFound))
 }
 
 struct Walk<'a> {
     root: &'a Path,
+    limit: usize,
     members: Vec<Member>,
     /// The real paths of the folders entered, so that a loop of links ends.
     folders: HashSet<PathBuf>,
@@ -149,8 +206,8 @@ impl Walk<'_> {
     fn count(&mut self, unpacked: u64) -> Result<(), FormatError> {
         self.entries += 1;
         self.unpacked = self.unpacked.saturating_add(unpacked);
-        if self.entries > limits::ENTRIES {
-            return Err(FormatError::TooManyFiles { path: self.root.to_owned() });
+        if self.entries > self.limit {
+            return Err(FormatError::TooManyFiles { path: self.root.to_owned(), limit: self.limit });
         }
         if self.unpacked > limits::UNPACKED_BYTES {
             return Err(FormatError::TooLarge { path: self.root.to_owned(), limit: limits::UNPACKED_BYTES });

@@ -34,11 +34,7 @@ impl Dialogue {
     ///
     /// Unknown fields are ignored. `messages` may end with any role, since a saved chat ends with the assistant.
     pub fn from_json(text: &str) -> Result<Dialogue, DialogueError> {
-        match serde_json::from_str(text.trim_start_matches('\u{feff}')) {
-            Ok(value) => Self::from_value(value),
-            Err(cause) if cause.is_eof() => Err(DialogueError::Unfinished),
-            Err(cause) => Err(DialogueError::Json { cause }),
-        }
+        Self::from_value(parse_line(text)?)
     }
 
     pub(crate) fn from_value(value: Value) -> Result<Dialogue, DialogueError> {
@@ -67,8 +63,17 @@ impl From<&str> for Dialogue {
     }
 }
 
+/// One line of JSON.
+pub(crate) fn parse_line(text: &str) -> Result<Value, DialogueError> {
+    serde_json::from_str(text.trim_start_matches('\u{feff}'))
+        .map_err(|cause| if cause.is_eof() { DialogueError::Unfinished } else { DialogueError::Json { cause } })
+}
+
 /// Reads one field at a time, so that an error can name it. `null` counts as absent.
-fn take<T: DeserializeOwned>(fields: &mut Map<String, Value>, field: &'static str) -> Result<Option<T>, DialogueError> {
+pub(crate) fn take<T: DeserializeOwned>(
+    fields: &mut Map<String, Value>,
+    field: &'static str,
+) -> Result<Option<T>, DialogueError> {
     serde_json::from_value(fields.remove(field).unwrap_or_default())
         .map_err(|cause| DialogueError::Field { field, cause })
 }

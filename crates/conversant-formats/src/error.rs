@@ -22,8 +22,8 @@ pub enum FormatError {
     TooLarge { path: PathBuf, limit: u64 },
     #[error("{path} is nested more than {} archives deep; unpack it first", limits::NESTING)]
     TooDeep { path: PathBuf },
-    #[error("{path} holds more than {} files; name the data set's own folder or file", limits::ENTRIES)]
-    TooManyFiles { path: PathBuf },
+    #[error("{path} holds more than {limit} files; name the data set's own folder or file")]
+    TooManyFiles { path: PathBuf, limit: usize },
     #[error("{path}, line {line}: {NOT_TEXT}")]
     NotText { path: PathBuf, line: usize },
     #[error("{path} is not the expected JSON: {cause}")]
@@ -60,6 +60,22 @@ pub enum FormatError {
     Misaligned { path: PathBuf, topics: usize, dialogues: usize },
     #[error("{path} gave no examples; at least one row needs both content and knowledge")]
     Empty { path: PathBuf },
+    #[error("{path} gave no dialogue with a reply; check that it belongs to this data set")]
+    NoReplies { path: PathBuf },
+    #[error("{path} has no {wanted}; ask for what it has: {found}")]
+    NoSuchSplit { path: PathBuf, wanted: String, found: String },
+    #[error("both {first} and {second} hold such dialogues; name one of the two folders")]
+    Ambiguous { first: PathBuf, second: PathBuf },
+    #[error(
+        "{path} has no column `{column}`; check that the file belongs to this data set, and starts with its header"
+    )]
+    NoColumn { path: PathBuf, column: &'static str },
+    #[error("{path} needs {needs}; keep the files of the release together")]
+    Incomplete { path: PathBuf, needs: String },
+    #[error("{path}, line {line}: {cause}")]
+    Line { path: PathBuf, line: usize, cause: DialogueError },
+    #[error("cannot read {path} as Parquet: {cause}")]
+    Parquet { path: PathBuf, cause: String },
 }
 
 impl FormatError {
@@ -110,6 +126,10 @@ pub enum DialogueError {
     BothForms,
     #[error("the dialogue has no messages; give at least one")]
     NoMessages,
+    #[error("the dialogue has no reference reply; give it in `response`")]
+    NoResponse,
+    #[error(r#"expected an object with `reply`, such as {{"reply": "Hello"}}, as `conversant reply --json` prints"#)]
+    NotAReply,
     #[error("in `{field}`: {cause}")]
     Field { field: &'static str, cause: serde_json::Error },
 }

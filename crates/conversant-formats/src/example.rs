@@ -41,14 +41,19 @@ pub enum Split {
 }
 
 impl Split {
-    /// The split that a word of a lower-case file name stands for.
-    pub(crate) fn in_name(name: &str) -> Option<Split> {
-        name.split(|c: char| !c.is_alphabetic()).find_map(|word| match word {
+    /// The split called `train`, `validation` or `test`, or by a usual short form such as `dev`, in any letter case.
+    pub fn named(name: &str) -> Option<Split> {
+        match name.to_ascii_lowercase().as_str() {
             "train" | "trn" => Some(Self::Train),
             "validation" | "valid" | "val" | "dev" => Some(Self::Validation),
             "test" | "tst" => Some(Self::Test),
             _ => None,
-        })
+        }
+    }
+
+    /// The split that a word of a lower-case file name stands for.
+    pub(crate) fn in_name(name: &str) -> Option<Split> {
+        name.split(|c: char| !c.is_alphabetic()).find_map(Self::named)
     }
 }
 
@@ -84,6 +89,11 @@ impl Collector {
         }
         Ok(ExampleSet { examples: self.examples.into_iter().collect(), files, split, skipped: self.skipped })
     }
+}
+
+/// The letters and digits of `text` in lower case, for comparing texts that were tokenized or punctuated differently.
+pub fn letters_and_digits(text: &str) -> String {
+    text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "")
 }
 
 fn collapse(text: &str) -> String {

@@ -18,6 +18,9 @@ pub const NESTING: usize = 4;
 /// Files and folders under a data set's path, archive members included.
 pub const ENTRIES: usize = 100_000;
 
+/// The same under a dialogue set's path. The Ubuntu corpus has a file for each of its 1.9 million dialogues.
+pub const DIALOGUE_ENTRIES: usize = 4_000_000;
+
 /// Lines of text, such as a title, above a table's header.
 pub const TITLE_LINES: usize = 20;
 

@@ -121,7 +121,7 @@ impl TryFrom<Map<String, Value>> for Record {
 }
 
 /// A JSON value as a spreadsheet's cell would show it.
-fn cell(value: &Value) -> Option<String> {
+pub(crate) fn cell(value: &Value) -> Option<String> {
     match value {
         Value::Null => Some(String::new()),
         Value::String(text) => Some(text.clone()),

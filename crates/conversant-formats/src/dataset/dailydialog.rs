@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::{Spec, is_split_file};
 use crate::FormatError;
 use crate::catalog::{Catalog, Member};
-use crate::example::Collector;
+use crate::example::{Collector, letters_and_digits};
 use crate::input::numbered_lines;
 use crate::json::is_json;
 
@@ -40,7 +40,7 @@ const TOPICS: [&str; 11] = [
 const OPENING_TURNS: usize = 4;
 const END_OF_TURN: &str = "__eou__";
 
-fn rank(name: &str) -> Option<usize> {
+pub(crate) fn rank(name: &str) -> Option<usize> {
     match name {
         "dialogues_train.txt" | "dialogues_validation.txt" | "dialogues_test.txt" | "dialogues_text.txt" => Some(1),
         // JSON carries its own topics.
@@ -50,11 +50,8 @@ fn rank(name: &str) -> Option<usize> {
 
 fn read(catalog: &mut Catalog, files: &[Member], examples: &mut Collector) -> Result<(), FormatError> {
     for file in files {
-        let conversations = match is_json(&file.name()) {
-            true => catalog.json::<Record>(file)?.into_iter().map(Conversation::from).collect(),
-            false => from_text(catalog, file)?,
-        };
-        for Conversation { mut turns, topic } in conversations {
+        for Conversation { mut turns, topic, .. } in conversations(catalog, file)? {
+            let topic = topic.ok_or_else(|| FormatError::NoTopics { path: file.path.clone() })?;
             turns.truncate(OPENING_TURNS);
             examples.push(&turns.join(" "), &topic);
         }
@@ -62,10 +59,19 @@ fn read(catalog: &mut Catalog, files: &[Member], examples: &mut Collector) -> Re
     Ok(())
 }
 
-struct Conversation {
-    turns: Vec<String>,
-    /// Empty when it is not known.
-    topic: String,
+pub(crate) fn conversations(catalog: &mut Catalog, file: &Member) -> Result<Vec<Conversation>, FormatError> {
+    match is_json(&file.name()) {
+        true => Ok(catalog.json::<Record>(file)?.into_iter().map(Conversation::from).collect()),
+        false => from_text(catalog, file),
+    }
+}
+
+pub(crate) struct Conversation {
+    pub turns: Vec<String>,
+    /// `None` when the files that give topics are missing, and empty when they give none for this dialogue.
+    pub topic: Option<String>,
+    /// One for each turn, where the same file holds them.
+    pub emotions: Vec<String>,
 }
 
 /// A dialogue as ParlAI or the KnowEE release writes it.
@@ -81,15 +87,17 @@ struct Record {
 #[serde(untagged, expecting = "expected a turn's text")]
 enum Turn {
     Bare(String),
-    Annotated { text: String },
+    Annotated { text: String, emotion: Option<String> },
 }
 
 impl From<Record> for Conversation {
     fn from(record: Record) -> Self {
-        let turns = record.dialogue.into_iter().map(|(Turn::Bare(text) | Turn::Annotated { text })| text);
+        let emotion = |turn: &Turn| if let Turn::Annotated { emotion, .. } = turn { emotion.clone() } else { None };
+        let emotions = record.dialogue.iter().map_while(emotion).collect();
+        let turns = record.dialogue.into_iter().map(|(Turn::Bare(text) | Turn::Annotated { text, .. })| text);
         // ParlAI's files misspell one topic.
         let topic = record.topic.to_lowercase().replace('_', " ").replace("educastion", "education");
-        Self { turns: turns.chain(record.response).collect(), topic }
+        Self { turns: turns.chain(record.response).collect(), topic: Some(topic), emotions }
     }
 }
 
@@ -101,14 +109,12 @@ fn from_text(catalog: &mut Catalog, file: &Member) -> Result<Vec<Conversation>, 
         .find_map(|end| catalog.find(file.folder(), &format!("dialogues_topic{stem}{end}")));
     // Plain dialogues_topic.txt follows dialogues_text.txt and no other file.
     let topics = match own.filter(|_| !stem.is_empty()) {
-        Some(own) => read_topics(catalog, &own, dialogues.len())?,
+        Some(own) => Some(read_topics(catalog, &own, dialogues.len())?),
         None => look_up_topics(catalog, file, &dialogues)?,
     };
-    Ok(dialogues
-        .into_iter()
-        .zip(topics)
-        .map(|(turns, topic)| Conversation { turns, topic: topic.to_owned() })
-        .collect())
+    let topic = |index: usize| topics.as_ref().map(|topics| topics[index].to_owned());
+    let conversation = |(index, turns)| Conversation { turns, topic: topic(index), emotions: Vec::new() };
+    Ok(dialogues.into_iter().enumerate().map(conversation).collect())
 }
 
 /// The release gives topics only for the unsplit corpus, which is in another order, so dialogues are matched by text.
@@ -116,19 +122,19 @@ fn look_up_topics(
     catalog: &mut Catalog,
     file: &Member,
     dialogues: &[Vec<String>],
-) -> Result<Vec<&'static str>, FormatError> {
+) -> Result<Option<Vec<&'static str>>, FormatError> {
     let corpus_in =
         |folder| Some((catalog.find(folder, "dialogues_text.txt")?, catalog.find(folder, "dialogues_topic.txt")?));
     // The corpus lies beside train.zip, which holds train/dialogues_train.txt: two levels up.
     let Some((texts, topics)) = file.folder().ancestors().take(3).find_map(corpus_in) else {
-        return Err(FormatError::NoTopics { path: file.path.clone() });
+        return Ok(None);
     };
     let texts = read_turns(catalog, &texts)?;
     let topics = read_topics(catalog, &topics, texts.len())?;
-    let key = |turns: &Vec<String>| turns.concat().to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+    let key = |turns: &Vec<String>| letters_and_digits(&turns.concat());
     // Reversed, so that a dialogue which occurs twice keeps its first topic.
     let topic_of: HashMap<_, _> = texts.iter().map(key).zip(topics).rev().collect();
-    Ok(dialogues.iter().map(|turns| topic_of.get(&key(turns)).copied().unwrap_or_default()).collect())
+    Ok(Some(dialogues.iter().map(|turns| topic_of.get(&key(turns)).copied().unwrap_or_default()).collect()))
 }
 
 fn read_turns(catalog: &mut Catalog, file: &Member) -> Result<Vec<Vec<String>>, FormatError> {

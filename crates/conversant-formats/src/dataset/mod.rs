@@ -2,11 +2,11 @@
 //! Each has a module that parses its records and maps them to examples; its `SPEC` is all that this one knows of it.
 
 mod atomic;
-mod dailydialog;
+pub(crate) mod dailydialog;
 mod goemotions;
 mod motive;
-mod personachat;
-mod wizard;
+pub(crate) mod personachat;
+pub(crate) mod wizard;
 
 use std::path::Path;
 

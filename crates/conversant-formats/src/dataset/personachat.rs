@@ -23,7 +23,7 @@ pub(super) const SPEC: Spec = Spec {
 };
 
 /// The KnowEE release's pairs of utterance and persona, which were made from the train split.
-pub(super) const PAIRS_FILE: &str = "process_persona.txt";
+pub(crate) const PAIRS_FILE: &str = "process_persona.txt";
 
 /// Each split comes in all of these, with the same chats. The best gives both personas as the speakers saw them.
 const VARIANTS: [&str; 6] =
@@ -32,7 +32,7 @@ const VARIANTS: [&str; 6] =
 /// ConvAI2's stand-in for the partner's turn when the other speaker begins.
 const SILENCE: &str = "__SILENCE__";
 
-fn rank(name: &str) -> Option<usize> {
+pub(crate) fn rank(name: &str) -> Option<usize> {
     let variant = VARIANTS.iter().position(|variant| name.contains(variant) && name.ends_with(".txt"));
     match variant {
         // Candidate replies make a file many times as large and add nothing.
@@ -63,13 +63,13 @@ fn read(catalog: &mut Catalog, files: &[Member], examples: &mut Collector) -> Re
 }
 
 #[derive(Default)]
-struct Speaker {
-    turns: Vec<String>,
-    persona: Vec<String>,
+pub(crate) struct Speaker {
+    pub turns: Vec<String>,
+    pub persona: Vec<String>,
 }
 
 /// ParlAI's numbered lines, where 1 starts a chat. Each chat is the partner, who speaks first, and then "you".
-fn parse_chats(path: &Path, text: &str) -> Result<Vec<[Speaker; 2]>, FormatError> {
+pub(crate) fn parse_chats(path: &Path, text: &str) -> Result<Vec<[Speaker; 2]>, FormatError> {
     let mut chats: Vec<[Speaker; 2]> = Vec::new();
     for (number, line) in numbered_lines(text) {
         let unexpected =

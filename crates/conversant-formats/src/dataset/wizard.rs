@@ -23,7 +23,7 @@ pub(super) const SPEC: Spec = Spec {
 
 const NO_SENTENCE: &str = "no_passages_used";
 
-fn rank(name: &str) -> Option<usize> {
+pub(crate) fn rank(name: &str) -> Option<usize> {
     match name {
         "train.json" | "data.json" => Some(0),
         _ if is_split_file(name, "_split.json") => Some(0),
@@ -34,7 +34,7 @@ fn rank(name: &str) -> Option<usize> {
 
 fn read(catalog: &mut Catalog, files: &[Member], examples: &mut Collector) -> Result<(), FormatError> {
     for file in files {
-        for Conversation(turns) in catalog.json(file)? {
+        for Conversation { turns, .. } in catalog.json(file)? {
             for (index, turn) in turns.iter().enumerate().filter(|(_, turn)| turn.by_wizard) {
                 // A wizard who opens the dialogue answers nobody, so their own words stand in.
                 examples.push(&turns[index.saturating_sub(1)].text, turn.sentence.as_deref().unwrap_or_default());
@@ -46,14 +46,17 @@ fn read(catalog: &mut Catalog, files: &[Member], examples: &mut Collector) -> Re
 
 #[derive(Deserialize)]
 #[serde(try_from = "Record")]
-struct Conversation(Vec<Turn>);
+pub(crate) struct Conversation {
+    pub turns: Vec<Turn>,
+    pub topic: Option<String>,
+}
 
 #[derive(Deserialize)]
 #[serde(from = "ReleasedTurn")]
-struct Turn {
-    by_wizard: bool,
-    text: String,
-    sentence: Option<String>,
+pub(crate) struct Turn {
+    pub by_wizard: bool,
+    pub text: String,
+    pub sentence: Option<String>,
 }
 
 impl Turn {
@@ -82,6 +85,7 @@ impl From<ReleasedTurn> for Turn {
 #[derive(Deserialize)]
 #[serde(expecting = "a dialogue")]
 struct Record {
+    chosen_topic: Option<String>,
     dialog: Option<Vec<Turn>>,
     dialogue: Option<Vec<[String; 2]>>,
     meta: Option<Vec<Vec<String>>>,
@@ -92,12 +96,12 @@ impl TryFrom<Record> for Conversation {
 
     fn try_from(record: Record) -> Result<Self, Self::Error> {
         match record {
-            Record { dialog: Some(turns), .. } => Ok(Self(turns)),
+            Record { dialog: Some(turns), chosen_topic: topic, .. } => Ok(Self { turns, topic }),
             Record { dialogue: Some(pairs), meta: Some(checked), .. } if pairs.len() == checked.len() => {
                 let turns = pairs.into_iter().zip(checked).flat_map(|([apprentice, wizard], checked)| {
                     [Turn::new(false, apprentice, None), Turn::new(true, wizard, checked)]
                 });
-                Ok(Self(turns.collect()))
+                Ok(Self { turns: turns.collect(), topic: None })
             }
             _ => Err("a dialogue needs `dialog`, or `dialogue` and `meta` of the same length"),
         }

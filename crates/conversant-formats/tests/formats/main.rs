@@ -1,8 +1,10 @@
 //! The readers, through the public API, on files that the tests write.
 
 mod archives;
+mod corpora;
 mod datasets;
 mod dialogues;
 mod documents;
+mod replies;
 mod support;
 mod tables;
