@@ -1,0 +1,7 @@
+//! The metrics and statistics, through the public API.
+
+mod definitions;
+mod peers;
+mod shards;
+mod statistics;
+mod support;
