@@ -34,6 +34,8 @@ pub enum Command {
     /// Manage the labelled examples that knowledge is drawn from
     #[command(subcommand)]
     Sources(Sources),
+    /// Score any system's replies against references, with intervals
+    Score(crate::score::Score),
     /// Measure the speed or the accuracy of the models on this machine
     Bench(Bench),
     /// Parse one file for a parent process

@@ -8,6 +8,7 @@ mod docs;
 mod fetch;
 mod options;
 mod progress;
+mod score;
 mod show;
 mod sources;
 
@@ -49,6 +50,7 @@ async fn run(Arguments { command, options }: Arguments) -> anyhow::Result<()> {
         Command::Docs(command) => docs::run(&settings, format, command),
         Command::ReadDocument { .. } => unreachable!("it needs no settings, and has been run"),
         Command::Sources(command) => sources::run(&settings, format, command).await,
+        Command::Score(score) => score::run(&settings, format, &score),
         Command::Bench(bench) => bench::run(&settings, format, &bench),
     }
 }

@@ -3,5 +3,6 @@
 mod batch;
 mod chat;
 mod docs;
+mod score;
 mod sources;
 mod support;
