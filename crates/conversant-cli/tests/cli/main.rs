@@ -4,6 +4,7 @@ mod batch;
 mod chat;
 mod docs;
 mod remote;
+mod score;
 mod serve;
 mod served;
 mod sources;
