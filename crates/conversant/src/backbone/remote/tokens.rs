@@ -13,7 +13,7 @@ const ATTACHMENT: usize = 800;
 
 /// A few letters with the space before them, a run of spaces, or any other character.
 static PIECE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r" ?(?:[A-Za-z][a-z]{0,3}|[[:punct:]])| {2,4}|(?s:.)").expect("a valid pattern"));
+    LazyLock::new(|| Regex::new(r" ?(?:[A-Za-z][a-z]{0,2}|[[:punct:]])| {2,4}|(?s:.)").expect("a valid pattern"));
 
 fn in_text(text: &str) -> usize {
     // A tokenizer that was not made for a script spells its characters byte by byte.
