@@ -1,8 +1,10 @@
 //! A model that predicts text: a decoder alone, or behind an encoder.
 
+use rayon::prelude::*;
 use serde::Deserialize;
 
 use crate::architectures::{Architecture, Network};
+use crate::divergence::surprise;
 use crate::layers::{Input, in_passes, with_values};
 use crate::{Cache, Checkpoint, ModelError, Result, Runtime, Step, Tokenizer};
 
@@ -115,13 +117,31 @@ impl LanguageModel {
         self.forward(&mut [Step { tokens: &tokens, cache: &mut cache, predictions: reply.len() + 1 }])
     }
 
+    /// For each prompt and reply, minus the log-probability of the reply, in nats. All are read in one pass.
+    pub fn surprises(&self, pairs: &[(&[u32], &[u32])]) -> Result<Vec<f64>> {
+        let mut started = self.start(&pairs.iter().map(|(prompt, _)| *prompt).collect::<Vec<_>>())?;
+        let steps = started.iter_mut().zip(pairs).filter(|(_, (_, reply))| !reply.is_empty());
+        let steps = steps.map(|((cache, tokens), (_, reply))| {
+            tokens.extend(&reply[..reply.len() - 1]);
+            Step { tokens, cache, predictions: reply.len() }
+        });
+        let mut rows = self.forward(&mut steps.collect::<Vec<_>>())?;
+        let tokens: Vec<_> = pairs.iter().flat_map(|(_, reply)| *reply).collect();
+        let each = self
+            .runtime
+            .run(|| rows.par_iter_mut().zip(tokens).map(|(row, &token)| surprise(row, token)).collect::<Vec<_>>());
+        let mut each = each.into_iter();
+        Ok(pairs.iter().map(|(_, reply)| each.by_ref().take(reply.len()).sum()).collect())
+    }
+
+    /// The threads that it runs on.
+    pub fn runtime(&self) -> &Runtime {
+        &self.runtime
+    }
+
     /// The tokens that end a reply.
     pub fn end_tokens(&self) -> &[u32] {
         &self.end_tokens
-    }
-
-    pub(crate) fn runtime(&self) -> &Runtime {
-        &self.runtime
     }
 
     pub(crate) fn check_tokens(&self, tokens: &[u32]) -> Result<()> {

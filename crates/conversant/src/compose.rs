@@ -9,9 +9,10 @@ use crate::cite::MARK;
 use crate::documents::{Consulted, Evidence};
 use crate::plan::Plan;
 use crate::prompt::{NOTES_OPENING, capitalized};
+use crate::shots::Shot;
 use crate::{
-    Backbone, Conversation, Dialogue, Dropped, Error, Injection, Knowledge, Note, NotedMessage, Origin, Prompt, Result,
-    Role,
+    Backbone, Conversation, Dialogue, Dropped, Error, Injection, Kind, Knowledge, Note, NotedMessage, Origin, Prompt,
+    Result, Role,
 };
 
 /// What is to be done with passages when the reply will not be checked against them.
@@ -53,13 +54,14 @@ pub(crate) fn compose(
     dialogue: &Dialogue,
     knowledge: &[Knowledge],
     consulted: &Consulted,
+    shots: &[Shot],
 ) -> Result<(Prompt, Vec<Dropped>)> {
     let draft = Draft::new(plan, dialogue, knowledge, consulted);
     let (max_tokens, earlier_turns) = (plan.reply.max_tokens, draft.turns.len() - 1);
-    let fit_turns = |weakest| fit(backbone, max_tokens, earlier_turns, |oldest| draft.prompt(oldest, weakest));
+    let fit_turns = |weakest| fit(backbone, max_tokens, earlier_turns, |oldest| draft.prompt(oldest, weakest, &[]));
     let (mut oldest, mut weakest) = (fit_turns(0)?, 0);
     if oldest.is_none_or(|oldest| oldest == earlier_turns) {
-        let fitted = fit(backbone, max_tokens, draft.notes.len(), |weakest| draft.prompt(earlier_turns, weakest))?;
+        let fitted = fit(backbone, max_tokens, draft.notes.len(), |weakest| draft.prompt(earlier_turns, weakest, &[]))?;
         weakest = fitted.ok_or(Error::TooLong { context: backbone.context() })?;
         // Without that knowledge, some turns may fit again.
         oldest = fit_turns(weakest)?;
@@ -71,11 +73,16 @@ pub(crate) fn compose(
         oldest = oldest.next_multiple_of(step).min(earlier_turns);
     }
 
+    let with_shots = |furthest| draft.prompt(oldest, weakest, &shots[..shots.len() - furthest]);
+    let furthest =
+        if shots.is_empty() { 0 } else { fit(backbone, max_tokens, shots.len(), with_shots)?.unwrap_or(shots.len()) };
+
+    let examples = (furthest > 0).then(|| Dropped::Examples { kind: "shot".into(), count: furthest });
     let turns = (oldest > 0).then_some(Dropped::Turns { kind: None, count: oldest });
     let notes = draft.notes.iter().filter(|note| !note.is_kept(draft.turns[oldest], weakest));
     let notes =
         notes.map(|note| Dropped::Knowledge { kind: note.knowledge.kind.clone(), text: note.knowledge.text.clone() });
-    Ok((draft.prompt(oldest, weakest), turns.into_iter().chain(notes).collect()))
+    Ok((with_shots(furthest), examples.into_iter().chain(turns).chain(notes).collect()))
 }
 
 /// Everything that the reply's prompt would hold in an endless context.
@@ -172,8 +179,22 @@ impl<'a> Draft<'a> {
         Self { plan, dialogue, instruction, task, question, turns, notes }
     }
 
+    /// A shot's knowledge stands where the dialogue's own will.
+    fn shown(&self, Shot { messages, knowledge }: &Shot) -> Vec<NotedMessage> {
+        let noted = messages.iter().map(|message| NotedMessage {
+            role: message.role,
+            notes: Vec::new(),
+            content: message.content.clone(),
+        });
+        let (mut noted, world) =
+            (noted.collect::<Vec<_>>(), self.plan.kinds.iter().find(|kind| kind.name == Kind::WORLD));
+        let note = world.zip(knowledge.clone()).map(|(kind, text)| Note { label: capitalized(kind.label()), text });
+        noted[messages.len() - 2].notes.extend(note);
+        noted
+    }
+
     /// The prompt without so many of the `oldest` turns and of the `weakest` notes.
-    fn prompt(&self, oldest: usize, weakest: usize) -> Prompt {
+    fn prompt(&self, oldest: usize, weakest: usize, shots: &[Shot]) -> Prompt {
         let kept: Vec<_> = self.notes.iter().filter(|note| note.is_kept(self.turns[oldest], weakest)).collect();
         let places: std::collections::HashSet<_> = kept.iter().map(|note| note.place).collect();
         let notes_at = |place: Option<usize>| {
@@ -208,6 +229,7 @@ impl<'a> Draft<'a> {
         Prompt::Conversation(Conversation {
             instruction: self.instruction.clone(),
             background,
+            shots: shots.iter().rev().map(|shot| self.shown(shot)).collect(),
             messages: messages.collect(),
             passages,
             task,

@@ -14,8 +14,9 @@ use crate::explore::Explorers;
 use crate::plan::Plan;
 use crate::resources::Resources;
 use crate::{
-    Backbone, Dialogue, Documents, Error, Exploration, Explorer, Grounding, Injection, Knowledge, LocalBackbone,
-    Origin, RemoteBackbone, Request, Result, Role, Seconds, Settings, StopReason, Turn, Variation, converse,
+    Backbone, Dialogue, Documents, Error, Exploration, Explorer, Grounding, Injection, Knowledge, Likelihood,
+    LocalBackbone, Origin, RemoteBackbone, Request, Result, Role, Seconds, Settings, StopReason, Turn, Variation,
+    converse,
 };
 
 /// The models, examples and method that answer dialogues. Share one between tasks: their turns are batched.
@@ -134,6 +135,15 @@ impl Engine {
         Ok(exploration)
     }
 
+    /// How likely the model finds `reply` as its answer to `dialogue`, given the method's prompt. `None` for a
+    /// backbone that cannot tell, such as a remote one.
+    pub async fn score(&self, dialogue: &Dialogue, reply: &str) -> Result<Option<Likelihood>> {
+        let backbone = self.backbone().ok_or(Error::ExploresOnly)?;
+        let Exploration { knowledge, consulted, shots, .. } = self.explore(dialogue).await?;
+        let (prompt, _) = compose(backbone, &self.plan, dialogue, &knowledge, &consulted, &shots)?;
+        backbone.score(&prompt, reply).await
+    }
+
     /// Answers the user's last message.
     pub async fn reply(&self, dialogue: &Dialogue) -> Result<Turn> {
         self.reply_streaming(dialogue, |_| {}).await
@@ -144,9 +154,9 @@ impl Engine {
         let (start, plan) = (Instant::now(), &self.plan);
         let backbone = self.backbone().ok_or(Error::ExploresOnly)?;
         let is_remote = backbone.host().is_some();
-        let Exploration { knowledge, consulted, mut dropped, mut calls, .. } =
+        let Exploration { knowledge, consulted, shots, mut dropped, mut calls, .. } =
             self.explore_for(dialogue, is_remote).await?;
-        let (prompt, mut left_out) = compose(backbone, plan, dialogue, &knowledge, &consulted)?;
+        let (prompt, mut left_out) = compose(backbone, plan, dialogue, &knowledge, &consulted, &shots)?;
         on_event(Event::Knowledge(&knowledge));
 
         let mut first_token = None;
@@ -155,7 +165,7 @@ impl Engine {
             on_event(event);
         };
         // The paper's methods keep whatever the model writes, and so does a caller with a model of its own.
-        let filters = plan.method.injection == Injection::Late && plan.relay.is_none();
+        let filters = plan.method.injection == Injection::Late && plan.method.shots == 0 && plan.relay.is_none();
         let unechoed = dialogue.messages.last().map(|last| &*last.content).filter(|_| filters);
         let request = |prompt| Request::new(prompt, plan.reply.clone());
         let mut written = match consulted {
@@ -170,7 +180,7 @@ impl Engine {
         if written.grounding == Grounding::NotFound && plan.answers_anyway {
             let own: Vec<_> = knowledge.iter().filter(|found| found.origin != Origin::Retrieved).cloned().collect();
             let prompt;
-            (prompt, left_out) = compose(backbone, plan, dialogue, &own, &Consulted::Nothing)?;
+            (prompt, left_out) = compose(backbone, plan, dialogue, &own, &Consulted::Nothing, &shots)?;
             let reply = converse::reply(backbone, request(prompt), unechoed, &mut show).await?;
             written = Written { grounding: Grounding::NotFound, ..reply };
         } else if written.grounding == Grounding::NotFound {
@@ -192,5 +202,7 @@ fn backbone(settings: &Settings, runtime: &Runtime) -> Result<Arc<dyn Backbone>>
         return Ok(Arc::new(RemoteBackbone::connect(settings)?));
     }
     let model = LanguageModel::load(&settings.checkpoint(&settings.model)?, runtime)?;
-    Ok(Arc::new(LocalBackbone::new(model, settings.context.map(NonZeroUsize::get))?))
+    let local = LocalBackbone::new(model, settings.context.map(NonZeroUsize::get))?;
+    let is_dialogpt = settings.dialogpt || settings.model.to_lowercase().contains("dialogpt");
+    Ok(Arc::new(if is_dialogpt { local.as_dialogpt()? } else { local }))
 }

@@ -53,6 +53,10 @@ pub enum Error {
          {context} tokens; shorten it or raise the context"
     )]
     TooLong { context: usize },
+    #[error(
+        "the method {method} has no shots; import some with `conversant sources import SET PATH --shots-for {method}`"
+    )]
+    NoShots { method: String },
     #[error("cannot use the upload {name:?}: {cause}")]
     Upload { name: String, cause: String },
     #[error("{host} has several models; name one with --model: {}", choices(names))]

@@ -1,10 +1,10 @@
 //! A kind of knowledge, as data.
 
 use conversant_nn::Decoding;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 /// Something to work out about a dialogue, such as emotion. Its examples are the sources imported for its name.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Kind {
     /// Lower-case letters, digits and hyphens.
@@ -35,7 +35,7 @@ pub struct Kind {
 }
 
 /// What a kind of knowledge describes, and so what its query is.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Scope {
     /// One message of the user's.

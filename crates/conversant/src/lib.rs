@@ -32,11 +32,13 @@ mod prompt;
 mod relay;
 mod resources;
 mod settings;
+mod shots;
 mod sources;
 mod turn;
 
 pub use backbone::{
-    Backbone, Enough, Key, LocalBackbone, Piece, RemoteBackbone, Request, UpstreamError, UpstreamFailure, Usage,
+    Backbone, Enough, Key, Likelihood, LocalBackbone, Piece, RemoteBackbone, Request, UpstreamError, UpstreamFailure,
+    Usage,
 };
 pub use conversant_formats::documents::{ChildReader, Location};
 pub use conversant_formats::{Dataset, Dialogue, Example, Message, Role};

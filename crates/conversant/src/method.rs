@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::kind::count;
 
 /// A way of answering. Decoding defaults to that of KnowEE's release.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Method {
     /// What selects it.
@@ -31,6 +31,9 @@ pub struct Method {
     /// With this, answers from documents are checked and cited, and it is what the model is told to do with the
     /// passages. Without it, passages are only world knowledge.
     pub citing_instruction: Option<String>,
+    /// How many of the nearest whole exchanges the prompt shows first.
+    #[serde(default)]
+    pub shots: usize,
     /// Of the reply; zero is greedy.
     #[serde(default = "hundredths::<90>")]
     pub temperature: f32,
@@ -46,7 +49,7 @@ pub struct Method {
 }
 
 /// How one kind of knowledge is found.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Explorer {
     /// The backbone writes it after seeing the nearest examples, as in KnowEE.
@@ -60,7 +63,7 @@ pub enum Explorer {
 }
 
 /// Where knowledge goes in the prompt.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Injection {
     /// KnowEE's FgKI: before each of the user's last two messages goes its own, and the rest before the dialogue.

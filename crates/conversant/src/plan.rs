@@ -43,10 +43,7 @@ pub(crate) struct Plan {
 
 impl Plan {
     pub fn new(settings: &Settings, variation: Variation) -> Result<Self> {
-        let (methods, name) = (settings.all_methods(), variation.method.as_ref().unwrap_or(&settings.method));
-        let method = methods.iter().find(|method| method.name.eq_ignore_ascii_case(name)).cloned();
-        let method = method.ok_or_else(|| Error::unknown("method", name, methods.iter().map(|method| &method.name)))?;
-
+        let method = settings.method_named(variation.method.as_ref().unwrap_or(&settings.method))?;
         let mut kinds = settings.all_kinds()?;
         let without = settings.without.iter().chain(&variation.without).map(|name| name.to_lowercase());
         let without: Vec<_> = without.collect();

@@ -45,6 +45,8 @@ pub struct Conversation {
     pub instruction: String,
     /// Knowledge that goes before the dialogue.
     pub background: Vec<Note>,
+    /// Other exchanges to imitate, each ending with the assistant's message. The nearest comes last.
+    pub shots: Vec<Vec<NotedMessage>>,
     /// Of the user and the assistant, ending with the user's.
     pub messages: Vec<NotedMessage>,
     /// Passages, each under its heading, to answer the last message from.

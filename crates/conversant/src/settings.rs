@@ -1,5 +1,6 @@
 //! Everything that can be set, with the same names in the library, the config file and the command line.
 
+use std::collections::BTreeMap;
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
@@ -7,7 +8,7 @@ use std::sync::{Arc, LazyLock};
 use conversant_nn::{Checkpoint, Download, Precision, Runtime};
 use serde::Deserialize;
 
-use crate::{ChildReader, Error, Key, Kind, Method, OnProgress, Progress, Result, Unit};
+use crate::{ChildReader, Error, Example, Key, Kind, Method, OnProgress, Progress, Result, Unit};
 
 /// The engine's settings. An option left at `None` takes the method's or the model's own value.
 #[derive(Clone, Debug, Deserialize)]
@@ -24,13 +25,15 @@ pub struct Settings {
     pub upstream_timeout: NonZeroU64,
     /// Sends that server plain text, for a model that has no chat template.
     pub completions: bool,
+    /// Joins the turns with the end token, as DialoGPT was trained. It is on for a model with that in its name.
+    pub dialogpt: bool,
     /// The model that finds the nearest examples, named in the same way.
     pub embedder: String,
     /// The cross-encoder that ranks passages.
     pub reranker: String,
     /// The Flan-T5 model that judges whether a passage answers a question.
     pub verifier: String,
-    /// The name of the collection of documents.
+    /// The name of the collection of documents; empty for none.
     pub collection: String,
     /// Files and folders to answer from instead of the collection.
     pub docs: Vec<PathBuf>,
@@ -63,6 +66,9 @@ pub struct Settings {
     /// The folder of the store. Without one, nothing is kept and only the starter examples are known.
     #[serde(skip)]
     pub home: Option<PathBuf>,
+    /// Examples by kind, in place of all the imported sources. A kind that has none here uses its starter set.
+    #[serde(skip)]
+    pub examples: Option<Arc<BTreeMap<String, Vec<Example>>>>,
     /// The program in which PDF and xlsx files are parsed. Without one, a hostile file can hang this process.
     #[serde(skip)]
     pub child_reader: Option<ChildReader>,
@@ -79,6 +85,7 @@ impl Default for Settings {
             upstream_key: None,
             upstream_timeout: NonZeroU64::new(300).expect("not zero"),
             completions: false,
+            dialogpt: false,
             embedder: "sentence-transformers/all-MiniLM-L6-v2".into(),
             reranker: "cross-encoder/ms-marco-MiniLM-L6-v2".into(),
             verifier: "google/flan-t5-base".into(),
@@ -98,6 +105,7 @@ impl Default for Settings {
             kinds: Vec::new(),
             methods: Vec::new(),
             home: None,
+            examples: None,
             child_reader: None,
             on_progress: OnProgress::default(),
         }
@@ -143,6 +151,13 @@ impl Settings {
             kind.check().map_err(|rule| Error::Invalid { what: "kind", name: kind.name.clone(), rule })?;
         }
         Ok(overlay(&BUILT_IN.kinds, &self.kinds, |kind| &kind.name))
+    }
+
+    /// The method with `name`, in any letter case.
+    pub fn method_named(&self, name: &str) -> Result<Method> {
+        let methods = self.all_methods();
+        let method = methods.iter().find(|method| method.name.eq_ignore_ascii_case(name)).cloned();
+        method.ok_or_else(|| Error::unknown("method", name, methods.iter().map(|method| &method.name)))
     }
 
     /// The built-in methods and [`Self::methods`].

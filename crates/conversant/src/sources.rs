@@ -3,7 +3,9 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use conversant_formats::{Dataset, Example, ExampleSet, parse_table, read_table};
+use conversant_formats::{
+    Dataset, DialogueSet, Example, ExampleSet, FormatError, Replies, Split, parse_table, read_table,
+};
 use conversant_store::{ExampleIndex, Source};
 
 use crate::resources::Resources;
@@ -66,7 +68,32 @@ impl Sources {
                 return Err(Error::unknown("data set or kind", name, known));
             }
         };
-        let ExampleSet { examples, files, split, skipped } = set;
+        self.keep(name, kind, set)
+    }
+
+    /// Imports the exchanges of the dialogue set called `set` at `path` as shots for `method`, under the name
+    /// `METHOD:SET`. It takes the train split, else the validation split, else files that belong to none.
+    pub fn import_shots(&self, method: &str, set: &str, path: &Path) -> Result<Imported> {
+        let method = self.resources.settings.method_named(method)?;
+        let set = DialogueSet::named(set)
+            .ok_or_else(|| Error::unknown("dialogue set", set, DialogueSet::ALL.map(DialogueSet::name)))?;
+        let corpus = set.read(path, Some(Split::Train)).or_else(|_| set.read(path, Some(Split::Validation)));
+        let corpus = corpus.or_else(|_| set.read(path, None))?;
+        let shots: Vec<_> = corpus.cases(Replies::Last).map(|case| method.shot(&case.dialogue)).collect();
+        let (all, examples) = (shots.len(), shots.into_iter().flatten().collect::<Vec<_>>());
+        if examples.is_empty() {
+            return Err(FormatError::Empty { path: path.to_owned() }.into());
+        }
+        let shots = ExampleSet { skipped: all - examples.len(), examples, files: corpus.files, split: corpus.split };
+        self.keep(format!("{}:{}", method.name, set.name()), &method.shots_kind(), shots)
+    }
+
+    fn keep(
+        &self,
+        name: String,
+        kind: &str,
+        ExampleSet { examples, files, split, skipped }: ExampleSet,
+    ) -> Result<Imported> {
         let embedder = self.resources.embedder()?;
         let embedded = self.embed(&examples, &format!("embedding {name}"))?;
         let source = Source {
@@ -94,18 +121,23 @@ impl Sources {
     /// The examples of `kind`, ready to search.
     pub(crate) fn index(&self, kind: &str) -> Result<ExampleIndex> {
         let embedder = self.resources.embedder()?;
-        let (sources, index) = self.resources.store.examples(kind, embedder.fingerprint())?;
-        if let Some(source) = sources.iter().find(|source| source.fingerprint != embedder.fingerprint()) {
-            let (name, stored, requested) = (source.name.clone(), source.embedder.clone(), embedder.name().to_owned());
-            return Err(Error::EmbedderMismatch { name, stored, requested });
+        let given = self.resources.settings.examples.as_ref();
+        if given.is_none() {
+            let (sources, index) = self.resources.store.examples(kind, embedder.fingerprint())?;
+            if let Some(source) = sources.iter().find(|source| source.fingerprint != embedder.fingerprint()) {
+                let (name, stored, requested) =
+                    (source.name.clone(), source.embedder.clone(), embedder.name().to_owned());
+                return Err(Error::EmbedderMismatch { name, stored, requested });
+            }
+            if !sources.is_empty() {
+                return Ok(index);
+            }
         }
-        if !sources.is_empty() {
-            return Ok(index);
-        }
-        let (_, table) =
-            STARTER.iter().find(|(name, _)| *name == kind).ok_or(Error::NoExamples { kind: kind.to_owned() })?;
-        let examples = parse_table(kind, table.as_bytes())?.examples;
-        self.embed(&examples, &format!("embedding the starter examples of {kind}"))?;
+        let (examples, whose) = match given.and_then(|given| given.get(kind)) {
+            Some(examples) => (examples.clone(), ""),
+            None => (starter(kind)?, "starter "),
+        };
+        self.embed(&examples, &format!("embedding the {whose}examples of {kind}"))?;
         Ok(self.resources.store.index_of(embedder.fingerprint(), examples)?)
     }
 
@@ -115,6 +147,15 @@ impl Sources {
         };
         self.resources.embed(examples.iter().map(|example| example.content.as_str()), report)
     }
+}
+
+fn starter(kind: &str) -> Result<Vec<Example>> {
+    if let Some(method) = kind.strip_suffix(" shots") {
+        return Err(Error::NoShots { method: method.to_owned() });
+    }
+    let (_, table) =
+        STARTER.iter().find(|(name, _)| *name == kind).ok_or(Error::NoExamples { kind: kind.to_owned() })?;
+    Ok(parse_table(kind, table.as_bytes())?.examples)
 }
 
 #[cfg(test)]

@@ -6,6 +6,7 @@ use conversant_store::{StoredPassage, label};
 use serde::Serialize;
 
 use crate::documents::Consulted;
+use crate::shots::Shot;
 use crate::{Location, Role, StopReason, Usage};
 
 /// A reply and how it came about.
@@ -47,6 +48,9 @@ pub struct Exploration {
     pub calls: Vec<Call>,
     #[serde(skip)]
     pub(crate) consulted: Consulted,
+    /// Nearest first.
+    #[serde(skip)]
+    pub(crate) shots: Vec<Shot>,
 }
 
 /// One thing found out about a dialogue.
@@ -146,7 +150,7 @@ pub struct Citation {
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the variants explain their fields")]
 pub enum Dropped {
-    /// The furthest examples, from the prompt that explores `kind`.
+    /// The furthest examples, from the prompt that explores `kind`; or as `shot`, from the reply's.
     Examples { kind: String, count: usize },
     /// The oldest turns, from the prompt that explores `kind`, or else from the reply's.
     Turns { kind: Option<String>, count: usize },

@@ -26,7 +26,7 @@ pub(super) struct Repository {
     name: String,
     remote: HFRepositorySync<RepoTypeModel>,
     /// The revision asked for at first, then its commit, so that all files are of one version.
-    revision: String,
+    pub revision: String,
     offline: bool,
     on_download: Option<OnDownload>,
 }

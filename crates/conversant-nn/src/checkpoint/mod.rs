@@ -38,6 +38,16 @@ impl Checkpoint {
         &self.name
     }
 
+    /// A name that will always find these same files: with its commit, if it is on the hub.
+    pub fn pinned(&self) -> String {
+        match &self.place {
+            Place::Folder(_) => self.name.clone(),
+            Place::Hub(repository) => {
+                format!("{}@{}", self.name.split('@').next().unwrap_or_default(), repository.revision)
+            }
+        }
+    }
+
     pub(crate) fn find(&self, file: &str) -> Result<Option<PathBuf>> {
         match &self.place {
             Place::Folder(folder) => Ok(Some(folder.join(file)).filter(|path| path.is_file())),

@@ -72,6 +72,11 @@ impl Tokenizer {
         self.encode_start(text, usize::MAX)
     }
 
+    /// The tokens of `text` alone.
+    pub fn encode_bare(&self, text: &str) -> Result<Vec<u32>> {
+        Ok(self.tokenize(&self.disarm(text)).map_err(failed)?.get_ids().to_vec())
+    }
+
     /// As [`Self::encode`], with the text cut to leave `max_tokens` in all.
     pub(crate) fn encode_start(&self, text: &str, max_tokens: usize) -> Result<Vec<u32>> {
         let text = &text[..text.floor_char_boundary(max_tokens.saturating_mul(MAX_BYTES_PER_TOKEN))];

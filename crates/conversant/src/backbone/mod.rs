@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures::StreamExt;
+use futures::future::BoxFuture;
 use futures::stream::BoxStream;
 
 pub use local::LocalBackbone;
@@ -32,6 +33,20 @@ pub trait Backbone: Send + Sync {
     /// Queues `requests` as one batch and yields the text of each as it is produced. Dropping a stream cancels
     /// its request.
     fn submit(&self, requests: Vec<Request>) -> Vec<BoxStream<'static, Result<Piece>>>;
+
+    /// How likely it finds `reply` after `prompt`; `None` if it cannot tell.
+    fn score(&self, _prompt: &Prompt, _reply: &str) -> BoxFuture<'static, Result<Option<Likelihood>>> {
+        Box::pin(async { Ok(None) })
+    }
+}
+
+/// How likely a model finds a text. Its perplexity is `exp(nats / tokens)`.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Likelihood {
+    /// Minus the logarithm of its probability.
+    pub nats: f64,
+    /// Its length for that model.
+    pub tokens: usize,
 }
 
 /// One call of a backbone.

@@ -2,10 +2,13 @@
 //! Flan-T5 has no token for an arrow, so the text follows KnowEE's release and not the paper's printed template.
 
 use crate::prompt::NOTES_OPENING;
-use crate::{Conversation, FewShot, Note, Prompt, Role};
+use crate::{Conversation, FewShot, Note, NotedMessage, Prompt, Role};
 
 /// What ends the reply of a model that only continues text, and would go on to speak for both sides.
 pub(super) const TEXT_STOPS: [&str; 3] = ["\n", "User:", "System:"];
+
+/// Opens each shot, and then the real dialogue.
+const DIALOGUE: &str = "Dialogue:";
 
 fn joined(notes: &[Note]) -> String {
     notes.iter().map(|Note { label, text }| format!("{label}: {text}")).collect::<Vec<_>>().join(" | ")
@@ -13,6 +16,26 @@ fn joined(notes: &[Note]) -> String {
 
 fn reading(passages: &[Note], task: &str) -> String {
     passages.iter().map(|Note { label, text }| format!("{label}:\n{text}\n\n")).collect::<String>() + task
+}
+
+fn noted(message: &NotedMessage) -> String {
+    format!("{}{}{}", joined(&message.notes), if message.notes.is_empty() { "" } else { " | " }, message.content)
+}
+
+fn spoken(message: &NotedMessage) -> String {
+    format!("{}: {}", if message.role == Role::User { "User" } else { "System" }, noted(message))
+}
+
+fn shot_lines(shot: &[NotedMessage]) -> impl Iterator<Item = String> {
+    std::iter::once(DIALOGUE.to_owned()).chain(shot.iter().map(spoken))
+}
+
+/// For DialoGPT, which knows no speakers: the texts that each end with its end token.
+pub(super) fn as_bare_turns(conversation: &Conversation) -> Vec<String> {
+    let Conversation { instruction, background, shots, messages, passages, task, .. } = conversation;
+    let opening = [instruction.clone(), joined(background), reading(passages, task)];
+    let turns = opening.into_iter().chain(shots.iter().flatten().chain(messages).map(noted));
+    turns.filter(|text| !text.is_empty()).collect()
 }
 
 pub(super) fn as_text(prompt: &Prompt, separator: &str) -> String {
@@ -23,13 +46,11 @@ pub(super) fn as_text(prompt: &Prompt, separator: &str) -> String {
             lines.extend(examples.iter().map(|example| format!("{} {label}: {}", example.content, example.knowledge)));
             lines.push(format!("{query} {label}:"));
         }
-        Prompt::Conversation(Conversation { instruction, background, messages, passages, task, .. }) => {
+        Prompt::Conversation(Conversation { instruction, background, shots, messages, passages, task, .. }) => {
             lines.extend([instruction.clone(), joined(background)]);
-            lines.extend(messages.iter().map(|message| {
-                let speaker = if message.role == Role::User { "User" } else { "System" };
-                let divider = if message.notes.is_empty() { "" } else { " | " };
-                format!("{speaker}: {}{divider}{}", joined(&message.notes), message.content)
-            }));
+            lines.extend(shots.iter().flat_map(|shot| shot_lines(shot)));
+            lines.extend((!shots.is_empty()).then(|| DIALOGUE.to_owned()));
+            lines.extend(messages.iter().map(spoken));
             lines.insert(lines.len() - 1, reading(passages, task).replace('\n', separator));
             lines.push("System:".into());
         }
@@ -62,8 +83,10 @@ pub(super) fn as_messages(prompt: &Prompt) -> Vec<(Role, String)> {
 }
 
 /// Empty when there is no system message.
-pub(super) fn system_text(Conversation { instruction, background, .. }: &Conversation) -> String {
-    let texts = [instruction.clone(), joined(background)].into_iter().filter(|text| !text.is_empty());
+pub(super) fn system_text(Conversation { instruction, background, shots, .. }: &Conversation) -> String {
+    let heading = (!shots.is_empty()).then(|| "Reply as System does in these other dialogues.".to_owned());
+    let shots = heading.into_iter().chain(shots.iter().map(|shot| shot_lines(shot).collect::<Vec<_>>().join("\n")));
+    let texts = [instruction.clone(), joined(background)].into_iter().chain(shots).filter(|text| !text.is_empty());
     texts.collect::<Vec<_>>().join("\n\n")
 }
 
@@ -105,7 +128,6 @@ fn merge_neighbours(mut messages: Vec<(Role, String)>) -> Vec<(Role, String)> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::NotedMessage;
 
     #[test]
     fn messages_alternate_and_can_be_made_to_start_with_the_user() {
@@ -123,6 +145,7 @@ mod tests {
             passages: Vec::new(),
             task: String::new(),
             relay: None,
+            shots: Vec::new(),
         });
         let user = "One\n\nTwo\n\n(Background, not to be mentioned: A: x | B: x)";
         let want = [(Role::System, "Do.\n\nC: x"), (Role::Assistant, "Hi"), (Role::User, user)];

@@ -149,11 +149,11 @@ impl Documents {
         get_or_load(&self.verifier, || Verifier::load(&self.resources).map(Arc::new)).cloned()
     }
 
-    /// Only the default collection may be absent.
+    /// Only the default collection may be absent, and the one without a name always is.
     fn existing(&self) -> Result<Option<Collection>> {
         let store = &self.resources.store;
         match store.collection(&self.name)? {
-            None if self.name != DEFAULT_COLLECTION => {
+            None if self.name != DEFAULT_COLLECTION && !self.name.is_empty() => {
                 let known = store.collection_names()?.into_iter().filter(|name| !name.starts_with(PASSING));
                 Err(Error::unknown("collection", &self.name, known))
             }
@@ -162,6 +162,9 @@ impl Documents {
     }
 
     fn writable(&self) -> Result<Collection> {
+        if self.name.is_empty() {
+            return Err(Error::Invalid { what: "collection", name: String::new(), rule: "it needs a name".into() });
+        }
         let embedder = self.resources.embedder()?;
         let collection = self.resources.store.collection_or_new(&self.name, embedder.name(), embedder.fingerprint())?;
         self.check_embedder(&collection)?;

@@ -63,7 +63,7 @@ impl Explorers {
                 self.neighbours.index(&kind.name)?;
             }
         }
-        Ok(())
+        (plan.method.shots > 0).then(|| self.neighbours.index(&plan.method.shots_kind())).transpose().map(drop)
     }
 
     /// Before a `remote_reply`, passages are not judged yet, so that its request leaves sooner.
@@ -99,6 +99,9 @@ impl Explorers {
             }
         }
 
+        if plan.method.shots > 0 {
+            found.shots = self.neighbours.shots(&plan.method, dialogue).await?;
+        }
         let answers;
         (answers, found.calls) = self.answer(plan, backbone, &queries).await?;
         for (query, Answer { text, confidence, dropped }) in queries.iter().zip(answers) {

@@ -8,7 +8,8 @@ use conversant_store::ExampleIndex;
 use super::query::Query;
 use super::vote;
 use crate::resources::Resources;
-use crate::{Example, Explorer, Result, Sources};
+use crate::shots::{self, Shot};
+use crate::{Dialogue, Example, Explorer, Method, Result, Sources};
 
 /// Examples with their similarities, nearest first.
 pub(super) type Nearest = Vec<(Example, f32)>;
@@ -47,6 +48,15 @@ impl Neighbours {
         });
         let (this, searches) = (Arc::clone(self), searches.collect::<Vec<_>>());
         self.resources.compute(move || this.search(&searches)).await
+    }
+
+    pub async fn shots(self: &Arc<Self>, method: &Method, dialogue: &Dialogue) -> Result<Vec<Shot>> {
+        let (this, search) = (
+            Arc::clone(self),
+            Search { kind: method.shots_kind(), text: shots::content(dialogue), count: method.shots },
+        );
+        let nearest = self.resources.compute(move || this.search(&[search])).await?;
+        Ok(nearest.iter().flatten().map(|(example, _)| example.into()).collect())
     }
 
     fn search(&self, searches: &[Search]) -> Result<Vec<Nearest>> {

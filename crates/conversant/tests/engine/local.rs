@@ -1,4 +1,4 @@
-use conversant::{Engine, Error, Event, FewShot, Message, Prompt, Settings};
+use conversant::{Engine, Error, Event, FewShot, Message, Precision, Prompt, Settings};
 use conversant_nn::LanguageModel;
 use futures::executor::block_on;
 use futures::future::{AbortHandle, Abortable, try_join_all};
@@ -99,5 +99,19 @@ fn a_remote_prompt_is_counted_as_at_least_a_small_tokenizer_does_and_at_most_twi
         let prompt = Prompt::FewShot(FewShot { instruction, label, examples, query: text.repeat(20) });
         let [counted, real] = engines.each_ref().map(|engine| 4096 - engine.backbone().unwrap().room(&prompt).unwrap());
         assert!((real..=2 * real).contains(&counted), "{text}: {counted} for {real}");
+    }
+}
+
+/// The figures are from `tools/likelihoods.py`.
+#[test]
+fn the_perplexity_of_a_reference_is_that_of_transformers_in_each_form_of_prompt() {
+    let gpt2 = "openai-community/gpt2";
+    for (model, dialogpt, want) in
+        [(gpt2, false, 27.5375), (gpt2, true, 72.7705), (SMOLLM, false, 40.9836), (T5, false, 20.0146)]
+    {
+        let engine = Engine::load(Settings { dialogpt, precision: Precision::F32, ..small(model, "plain") }).unwrap();
+        let scored = block_on(engine.score(&"How was the trip?".into(), "That sounds like a lovely day out."));
+        let perplexity = scored.unwrap().map(|found| (found.nats / found.tokens as f64).exp()).unwrap();
+        assert!((perplexity - want).abs() < 0.01, "{model} {dialogpt}: {perplexity}");
     }
 }
