@@ -38,6 +38,10 @@ pub enum Command {
     Sources(Sources),
     /// Score any system's replies against references, with intervals
     Score(crate::score::Score),
+    /// Run an experiment file, and report with intervals
+    Eval(crate::eval::Eval),
+    /// Have people or a model rate the replies of an experiment
+    Rate(crate::rate::Rate),
     /// Measure the speed or the accuracy of the models on this machine
     Bench(Bench),
     /// Parse one file for a parent process
@@ -108,6 +112,9 @@ pub enum Sources {
         dataset: String,
         /// A file, an archive or a folder
         path: PathBuf,
+        /// Import a dialogue set's exchanges as the shots of this method, such as fsb or msdp
+        #[arg(long, value_name = "METHOD")]
+        shots_for: Option<String>,
     },
     /// Show a public data set's licence, download it from its authors and import it
     Fetch {

@@ -5,9 +5,12 @@ mod arguments;
 mod bench;
 mod chat;
 mod docs;
+mod eval;
 mod fetch;
+mod http;
 mod options;
 mod progress;
+mod rate;
 mod score;
 mod serve;
 mod show;
@@ -53,6 +56,11 @@ async fn run(Arguments { command, options }: Arguments) -> anyhow::Result<()> {
         Command::ReadDocument { .. } => unreachable!("it needs no settings, and has been run"),
         Command::Sources(command) => sources::run(&settings, format, command).await,
         Command::Score(score) => score::run(&settings, format, &score),
+        Command::Eval(eval) => {
+            options.check_none_shapes_replies()?;
+            eval::run(&settings, format, eval).await
+        }
+        Command::Rate(rate) => rate::run(settings, format, rate).await,
         Command::Bench(bench) => bench::run(&settings, format, &bench),
     }
 }

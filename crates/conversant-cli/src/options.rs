@@ -38,6 +38,9 @@ pub struct Options {
     /// Send that server plain text at /completions, for a model with no chat template
     #[arg(long, global = true)]
     completions: bool,
+    /// Join turns with the end token, for a GPT-2 checkpoint trained like DialoGPT
+    #[arg(long, global = true)]
+    dialogpt: bool,
     /// The model that finds examples [default: sentence-transformers/all-MiniLM-L6-v2]
     #[arg(long, global = true, value_name = "HUB_ID[@REVISION]|DIR")]
     embedder: Option<String>,
@@ -53,7 +56,7 @@ pub struct Options {
     /// The collection of documents [default: default]
     #[arg(long, global = true, value_name = "NAME")]
     collection: Option<String>,
-    /// grounded, knowee-fine, knowee-coarse, plain, or one from the config file [default: grounded]
+    /// grounded, knowee-fine, knowee-coarse, plain, fsb, msdp, or one from the config file [default: grounded]
     #[arg(long, global = true, value_name = "NAME")]
     method: Option<String>,
     /// Leave out emotion, topic, persona, event, world or a kind of your own; may be repeated
@@ -94,6 +97,24 @@ impl Options {
         Format { json: self.json, trace: self.trace }
     }
 
+    /// An experiment's file alone decides its replies, so that it can be run again.
+    pub fn check_none_shapes_replies(&self) -> anyhow::Result<()> {
+        let names = [&self.embedder, &self.reranker, &self.verifier, &self.collection, &self.method];
+        let is_any_set = names.iter().any(|name| name.is_some())
+            || [self.temperature, self.top_p].iter().any(Option::is_some)
+            || [self.beams, self.max_tokens, self.context.map(usize::from)].iter().any(Option::is_some)
+            || self.precision.is_some()
+            || self.seed.is_some()
+            || self.completions
+            || self.dialogpt
+            || !(self.docs.is_empty() && self.without.is_empty() && self.stop.is_empty());
+        anyhow::ensure!(
+            !is_any_set,
+            "an experiment takes its settings from its file; put that option under [settings] there"
+        );
+        Ok(())
+    }
+
     pub fn settings(&self) -> anyhow::Result<Settings> {
         let home = self.home.clone().or_else(|| Some(dirs::data_dir()?.join("conversant")));
         let home = home.context("this user has no data folder; pass --home or set CONVERSANT_HOME")?;
@@ -105,6 +126,7 @@ impl Options {
             upstream_key: std::env::var("CONVERSANT_UPSTREAM_KEY").ok().map(Key),
             upstream_timeout: self.upstream_timeout.unwrap_or(file.upstream_timeout),
             completions: self.completions || file.completions,
+            dialogpt: self.dialogpt || file.dialogpt,
             embedder: self.embedder.clone().unwrap_or(file.embedder),
             reranker: self.reranker.clone().unwrap_or(file.reranker),
             verifier: self.verifier.clone().unwrap_or(file.verifier),

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use clap::{Args, value_parser};
 use conversant::Settings;
 use conversant_formats::{Reference, Reply, read_lines, read_references, read_replies};
-use conversant_lab::{Comparison, Entities, Estimate, Item, Resampling, Scorecard, Scorer, Unigrams};
+use conversant_lab::{Comparison, Entities, Estimate, Fluency, Item, Resampling, Scorecard, Scorer, Unigrams};
 use serde_json::{Value, json};
 
 use crate::show::{self, Format};
@@ -31,6 +31,9 @@ pub struct Score {
     /// One name a line; adds the number of them in a reply
     #[arg(long, value_name = "FILE")]
     entities: Option<PathBuf>,
+    /// A model such as openai-community/gpt2; adds its perplexity of the replies
+    #[arg(long, value_name = "MODEL")]
+    perplexity: Option<String>,
     /// Random samples for each interval and test
     #[arg(long, value_name = "N", default_value_t = 1000, value_parser = value_parser!(u32).range(100..=1_000_000))]
     resamples: u32,
@@ -64,7 +67,9 @@ pub fn run(settings: &Settings, format: Format, score: &Score) -> Result<()> {
         unigrams: learn(score.training.as_deref(), Unigrams::learn)?,
         entities: learn(score.entities.as_deref(), Entities::new)?,
     };
-    let scored = |path, replies| System::score(path, replies, &references, &score.references, &scorer);
+    let fluency = score.perplexity.as_ref().map(|model| Fluency::load(model, settings)).transpose()?;
+    let scored =
+        |path, replies| System::score(path, replies, &references, &score.references, &scorer, fluency.as_ref());
     let system = scored(&score.replies, replies)?;
     let baseline = score.baseline.as_deref().map(|path| scored(path, read_replies(path, open(path)?)?)).transpose()?;
 
@@ -109,6 +114,7 @@ impl System {
         references: &[Reference],
         references_path: &Path,
         scorer: &Scorer,
+        fluency: Option<&Fluency>,
     ) -> Result<Self> {
         let is_empty = |reply: &Reply| reply.as_ref().is_ok_and(|reply| reply.trim().is_empty());
         drop_blank_surplus(path, &mut replies, references.len(), is_empty);
@@ -129,11 +135,9 @@ impl System {
         let items: Vec<_> = items
             .map(|(reply, reference)| Item::answering(reply.as_deref().unwrap_or(""), &reference.dialogue))
             .collect();
-        Ok(Self {
-            card: scorer.score(&items),
-            empty: replies.iter().filter(|reply| is_empty(reply)).count(),
-            failed: failures.count(),
-        })
+        let (mut card, texts) = (scorer.score(&items), items.iter().map(|item| item.reply).collect::<Vec<_>>());
+        card.extend(fluency.map(|fluency| fluency.tallies(&texts)).transpose()?.into_iter().flatten());
+        Ok(Self { card, empty: replies.iter().filter(|reply| is_empty(reply)).count(), failed: failures.count() })
     }
 }
 
@@ -164,12 +168,12 @@ impl Report {
     fn table(&self) -> String {
         let span =
             |interval: Option<[f64; 2]>| interval.map_or("-".into(), |[low, high]| format!("{low:.2} to {high:.2}"));
-        let mut table = format!("{:13} {:>7}  {:^16} {:>7}", "METRIC", "SCORE", "95% INTERVAL", "N");
+        let mut table = format!("{:23} {:>7}  {:^16} {:>7}", "METRIC", "SCORE", "95% INTERVAL", "N");
         if !self.comparisons.is_empty() {
             table += &format!("  {:>8} {:>10}  {:^16} {:>6}", "BASELINE", "DIFFERENCE", "95% INTERVAL", "P");
         }
         for Estimate { name, value, interval, items, ngrams, .. } in &self.estimates {
-            table += &format!("\n{name:13} {value:7.2}  {:>16} {items:7}", span(*interval));
+            table += &format!("\n{name:23} {value:7.2}  {:>16} {items:7}", span(*interval));
             if let Some(found) = self.comparisons.iter().find(|comparison| comparison.name == *name) {
                 let Comparison { baseline, difference, interval, p, .. } = *found;
                 let p = if p < 0.001 { "<0.001".into() } else { format!("{p:.3}") };

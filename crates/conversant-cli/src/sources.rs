@@ -10,7 +10,10 @@ use crate::show::{self, Format};
 pub async fn run(settings: &Settings, format: Format, command: Command) -> Result<()> {
     let sources = Sources::open(settings)?;
     match command {
-        Command::Import { dataset, path } => report(format, &sources.import(&dataset, &path)?),
+        Command::Import { dataset, path, shots_for: Some(method) } => {
+            report(format, &sources.import_shots(&method, &dataset, &path)?)
+        }
+        Command::Import { dataset, path, .. } => report(format, &sources.import(&dataset, &path)?),
         Command::Fetch { dataset, mirror } => {
             let names = || Dataset::ALL.map(Dataset::name).join(", ");
             let named = dataset.map(|name| {

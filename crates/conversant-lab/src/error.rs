@@ -1,7 +1,12 @@
-//! What cannot be joined, compared or computed, and what to do about it.
+//! What cannot be read, joined, compared or computed, and what to do about it.
+
+use std::path::{Path, PathBuf};
+
+/// The result of the lab's work.
+pub type Result<T> = std::result::Result<T, LabError>;
 
 /// Why the lab gave no result.
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "each message documents its variant and fields")]
 #[non_exhaustive]
 pub enum LabError {
@@ -13,4 +18,42 @@ pub enum LabError {
     Unpaired { name: String, ours: usize, theirs: usize },
     #[error("item {item} has {found} ratings and the first has {expected}; keep only the items that all have rated")]
     UnequalRaters { item: usize, expected: usize, found: usize },
+    #[error("cannot use the experiment {}: {cause}", path.display())]
+    Experiment { path: PathBuf, cause: String },
+    #[error("there is no {what} named {name:?}; choose from {known}")]
+    Unknown { what: &'static str, name: String, known: String },
+    #[error("every case of the set {set} occurs among the examples or training data; test on another split")]
+    AllLeaked { set: String },
+    #[error("cannot use {}: {cause}", path.display())]
+    File { path: PathBuf, cause: std::io::Error },
+    #[error("line {line} of {} is damaged: {cause}; delete that line", path.display())]
+    Damaged { path: PathBuf, line: usize, cause: serde_json::Error },
+    #[error("another process is writing {}; wait for it, or stop it", path.display())]
+    InUse { path: PathBuf },
+    #[error("{} holds no run; name the folder that `conversant eval` wrote", path.display())]
+    NoRun { path: PathBuf },
+    #[error("the run in {} was written by a newer version; upgrade, or choose another folder", path.display())]
+    Newer { path: PathBuf },
+    #[error("one run used {ours} and the other {theirs}; give the revision in the experiment, and run one again")]
+    Revisions { ours: String, theirs: String },
+    #[error("stopped after {count} failures in a row, and will resume from here; the last was: {last}")]
+    Failing { count: usize, last: String },
+    #[error("{model} cannot measure perplexity by itself; use a model such as openai-community/gpt2")]
+    NotForFluency { model: String },
+    #[error("{0}")]
+    Rating(String),
+    #[error(transparent)]
+    Engine(#[from] conversant::Error),
+    #[error(transparent)]
+    Format(#[from] conversant_formats::FormatError),
+}
+
+impl LabError {
+    pub(crate) fn file(path: &Path) -> impl Fn(std::io::Error) -> Self {
+        |cause| Self::File { path: path.to_owned(), cause }
+    }
+
+    pub(crate) fn unknown<'a>(what: &'static str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
+        Self::Unknown { what, name: name.to_owned(), known: Vec::from_iter(known).join(", ") }
+    }
 }

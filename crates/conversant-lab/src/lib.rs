@@ -1,4 +1,4 @@
-//! Replies in, scores with intervals out.
+//! Replies in, scores with intervals out. An [`Experiment`] also produces the replies, and a [`Panel`] has them rated.
 //!
 //! A [`Scorer`] counts every metric that needs only text, and gives a [`Scorecard`] with a [`Tally`] for each. A
 //! tally keeps what each item counted, so that shards join exactly and resampling never reads the text again. Build
@@ -18,8 +18,13 @@
 //! ```
 
 mod error;
+mod experiment;
+mod fluency;
+mod ledger;
 mod metrics;
 mod ngrams;
+mod rating;
+mod report;
 mod scorecard;
 mod scorer;
 mod statistics;
@@ -27,8 +32,12 @@ mod sums;
 mod tally;
 mod words;
 
-pub use error::LabError;
+pub use error::{LabError, Result};
+pub use experiment::{Experiment, Pace, Ran};
+pub use fluency::Fluency;
 pub use metrics::{Entities, Grounding, Labelled, Unigrams};
+pub use rating::{Criterion, Line, Panel, Protocol, Selection, Summary, Task};
+pub use report::Results;
 pub use scorecard::Scorecard;
 pub use scorer::{Item, Scorer};
 pub use statistics::{Comparison, Estimate, Resampling, fleiss_kappa, sign_test};

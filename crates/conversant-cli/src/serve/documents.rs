@@ -11,9 +11,10 @@ use conversant::{Engine, Error, StoredFile};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::extract::{Place, in_time, unreadable};
-use super::guard::Access;
+use super::queue::Place;
 use super::{ApiError, State};
+use crate::http::Access;
+use crate::http::{in_time, unreadable};
 
 type Answer = Result<Json<Value>, ApiError>;
 

@@ -5,9 +5,10 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::extract::{Fields, Place, Texts};
 use super::models::OWN_NAME;
+use super::queue::Place;
 use super::{ApiError, State};
+use crate::http::{Fields, Texts};
 
 const MOST_TEXTS: usize = 2048;
 /// Between batches other requests get their turn, and one that was abandoned ends.

@@ -3,34 +3,26 @@
 mod chat;
 mod documents;
 mod embeddings;
-mod error;
-mod extract;
-mod guard;
-mod listen;
 mod metrics;
 mod models;
-mod page;
+mod queue;
 
 use std::num::NonZeroU16;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
-use axum::Router;
-use axum::extract::DefaultBodyLimit;
-use axum::http::StatusCode;
+use anyhow::Result;
+use axum::http::header::CONTENT_TYPE;
 use axum::middleware::from_fn_with_state;
 use axum::routing::{get, post};
+use axum::{Json, Router};
 use clap::Args;
 use conversant::{Engine, RemoteBackbone, Settings};
+use serde_json::json;
 use tokio::sync::Semaphore;
 
 use crate::answer::announced;
-use error::ApiError;
-use guard::Keys;
+use crate::http::{ApiError, Keys, Site, page};
 use metrics::Metrics;
-
-/// Of any request, uploads and inline images included.
-const BODY_BYTES: usize = 32 << 20;
 
 #[derive(Args)]
 pub struct Serve {
@@ -55,7 +47,8 @@ pub struct Serve {
 struct Server {
     engine: Engine,
     upstream: Option<Arc<RemoteBackbone>>,
-    keys: Keys,
+    /// The names of those that can run.
+    methods: Vec<String>,
     strict: bool,
     places: Arc<Semaphore>,
     metrics: Metrics,
@@ -64,13 +57,8 @@ struct Server {
 type State = axum::extract::State<Arc<Server>>;
 
 pub async fn run(settings: Settings, Serve { listen, api_key, admin_key, strict, queue }: Serve) -> Result<()> {
-    let (keys, address) = (Keys::new(api_key, admin_key)?, listen::resolve(&listen)?);
-    ensure!(
-        address.ip().is_loopback() || !keys.is_empty(),
-        "other machines can reach {address}, so it needs a key; pass --api-key or set CONVERSANT_API_KEY"
-    );
     // Before the models, so that a port in use shows at once.
-    let listener = listen::bind(address).await?;
+    let site = Site::bind(&listen, Keys::new(api_key, admin_key)?).await?;
     let upstream = settings.base_url.as_ref().map(|_| RemoteBackbone::connect(&settings)).transpose()?.map(Arc::new);
     let engine = announced(match upstream.clone() {
         Some(upstream) => Engine::with_backbone(settings, upstream)?,
@@ -78,11 +66,16 @@ pub async fn run(settings: Settings, Serve { listen, api_key, admin_key, strict,
     });
     let queue = queue.map_or(if upstream.is_some() { 256 } else { 64 }, NonZeroU16::get);
     let places = Arc::new(Semaphore::new(queue.into()));
-    let server = Server { engine, upstream, keys, strict, places, metrics: Metrics::new() };
-    listen::until_stopped(listener, routes(Arc::new(server))).await
+    let server = Server { methods: models::usable(&engine), engine, upstream, strict, places, metrics: Metrics::new() };
+    let routes = routes(&site, Arc::new(server));
+    site.serve(routes).await
 }
 
-fn routes(server: Arc<Server>) -> Router {
+fn routes(site: &Site, server: Arc<Server>) -> Router {
+    let open = Router::new()
+        .route("/", get(async || page::asset("index.html")))
+        .route("/openapi.json", get(async || ([(CONTENT_TYPE, "application/json")], include_str!("openapi.json"))))
+        .route("/health", get(async || Json(json!({ "status": "ok" }))));
     let with_key = Router::new()
         .route("/v1/chat/completions", post(chat::complete))
         .route("/v1/explore", post(chat::explore))
@@ -94,14 +87,6 @@ fn routes(server: Arc<Server>) -> Router {
         .route("/v1/documents/sync", post(documents::sync))
         .route("/v1/documents/search", get(documents::search))
         .route("/metrics", get(metrics::show))
-        .layer(from_fn_with_state(Arc::clone(&server), guard::check_key));
-    let wrong = |status, message| async move || ApiError::new(status, format!("{message}; see /openapi.json"));
-    page::routes()
-        .merge(with_key)
-        .fallback(wrong(StatusCode::NOT_FOUND, "there is no such path, and those of the API start with /v1"))
-        .method_not_allowed_fallback(wrong(StatusCode::METHOD_NOT_ALLOWED, "this path does not take that method"))
-        .layer(DefaultBodyLimit::max(BODY_BYTES))
-        .layer(from_fn_with_state(!server.keys.is_empty(), guard::check_site))
-        .layer(from_fn_with_state(Arc::clone(&server), metrics::count))
-        .with_state(server)
+        .with_state(Arc::clone(&server));
+    site.routes(open, with_key).layer(from_fn_with_state(server, metrics::count))
 }

@@ -2,10 +2,11 @@
 
 use axum::extract::Path;
 use axum::{Extension, Json};
+use conversant::{Engine, Method, Variation};
 use serde_json::{Value, json};
 
-use super::guard::Access;
-use super::{ApiError, BODY_BYTES, Server, State};
+use super::{ApiError, Server, State};
+use crate::http::{Access, BODY_BYTES};
 
 pub const OWN_NAME: &str = "conversant";
 /// What a multipart form adds to its file, at most.
@@ -29,13 +30,18 @@ impl<'a> Choice<'a> {
     }
 }
 
-fn method_names(server: &Server) -> Vec<String> {
-    server.engine.settings().all_methods().into_iter().map(|method| method.name).collect()
+/// A method with shots is offered only if some have been imported.
+pub fn usable(engine: &Engine) -> Vec<String> {
+    let prepare = |method: &Method| {
+        engine.vary(Variation { method: Some(method.name.clone()), ..Variation::default() })?.prepare()
+    };
+    let methods = engine.settings().all_methods().into_iter();
+    methods.filter(|method| method.shots == 0 || prepare(method).is_ok()).map(|method| method.name).collect()
 }
 
 /// The embedder is not among them, since a chat client offers all that are listed.
 fn all(server: &Server) -> Vec<String> {
-    let methods = method_names(server).into_iter().map(|method| format!("{OWN_NAME}:{method}"));
+    let methods = server.methods.iter().map(|method| format!("{OWN_NAME}:{method}"));
     std::iter::once(OWN_NAME.to_owned()).chain(methods).collect()
 }
 
@@ -64,7 +70,7 @@ pub async fn info(server: State, Extension(access): Extension<Access>) -> Result
         "upstream": server.engine.backbone().and_then(|backbone| backbone.host()),
         "embedder": settings.embedder,
         "method": settings.method.to_lowercase(),
-        "methods": method_names(&server),
+        "methods": server.methods,
         "kinds": kinds.collect::<Vec<_>>(),
         "admin": access == Access::Admin,
         "max_upload_bytes": BODY_BYTES - FORM_BYTES,

@@ -3,6 +3,7 @@
 mod batch;
 mod chat;
 mod docs;
+mod eval;
 mod remote;
 mod score;
 mod serve;

@@ -21,7 +21,7 @@ fn a_blank_line_is_an_empty_reply_that_lowers_the_score() {
     assert!(scores["signatures"]["bleu"].as_str().unwrap().contains("tok:13a") && scores.get("echo").is_none());
 
     let table = home.run(SCORE, "").ok().out;
-    assert!(table.contains("rouge-l         50.00    0.00 to 100.00       2"), "{table}");
+    assert!(table.contains("rouge-l                   50.00    0.00 to 100.00       2"), "{table}");
 }
 
 #[test]
@@ -67,4 +67,13 @@ fn files_that_do_not_line_up_are_refused() {
     ] {
         assert_eq!(home(replies, references).run(SCORE, "").fails_with(cause).out, "");
     }
+}
+
+/// The figures are from `tools/likelihoods.py`.
+#[test]
+fn the_perplexity_of_replies_is_that_of_transformers_and_an_empty_one_has_none() {
+    let home = home("That sounds like a lovely day out.\n\nGrüße aus Köln 🙂", "a\nb\nc");
+    let scores = home.run(&format!("{SCORE} --json --perplexity openai-community/gpt2"), "").ok().json().remove(0);
+    assert!((scores["reply-perplexity"].as_f64().unwrap() - (48.1185 + 141.0923) / 2.0).abs() < 0.01, "{scores}");
+    assert_eq!(scores["items"]["reply-perplexity"], 2);
 }

@@ -68,3 +68,15 @@ fn an_imported_source_replaces_the_starter_examples_until_it_is_removed() {
     assert!(explore().starts_with("emotion: annoyance"));
     home.run("sources import mood moods.csv", "").fails_with("choose from goemotions");
 }
+
+#[test]
+fn a_method_with_shots_says_how_to_get_them_and_then_shows_the_nearest() {
+    let home = Home::new();
+    home.run("ask --method fsb Do owls sleep?", "").fails_with("--shots-for fsb");
+    home.write("talks.jsonl", r#"{"dialogue": ["Hello.", "Do owls hunt?"], "response": "At night."}"#);
+    home.run("sources import dialogues talks.jsonl --shots-for msdp", "").fails_with("talks.jsonl");
+    home.run("sources import dialogues talks.jsonl --shots-for fsb", "").ok();
+    let turn = home.run("ask --method fsb --json --trace Do owls sleep?", "").ok().json().remove(0);
+    let prompt = turn["calls"][0]["prompt"].as_str().unwrap();
+    assert!(prompt.contains("Dialogue:\nSystem: Hello.\nUser: Do owls hunt?\nSystem: At night."), "{prompt}");
+}

@@ -70,6 +70,6 @@ fn too_little_data_gives_no_figure() {
     assert!(matches!(one.compare(&two, &Resampling::default()), Err(LabError::Unpaired { .. })));
     assert_eq!(score(&[]).estimates(&Resampling::default()), []);
     assert_eq!(sign_test(0, 0), 1.0);
-    assert_eq!([fleiss_kappa(&[[1, 1], [1, 1]]), fleiss_kappa(&[[1], [2]])], [Ok(None), Ok(None)]);
+    assert_eq!([fleiss_kappa(&[[1, 1], [1, 1]]), fleiss_kappa(&[[1], [2]])].map(Result::unwrap), [None, None]);
     assert!(matches!(fleiss_kappa(&[vec![1, 2], vec![1]]), Err(LabError::UnequalRaters { item: 2, .. })));
 }

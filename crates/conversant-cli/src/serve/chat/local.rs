@@ -5,8 +5,8 @@ use std::num::NonZeroUsize;
 use conversant::Variation;
 use serde_json::Value;
 
-use crate::serve::ApiError;
-use crate::serve::extract::{Fields, Texts};
+use crate::http::ApiError;
+use crate::http::{Fields, Texts};
 
 const MOST_STOPS: usize = 16;
 const STOP_BYTES: usize = 1024;

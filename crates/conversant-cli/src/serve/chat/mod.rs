@@ -16,8 +16,9 @@ use futures::channel::mpsc;
 use futures::{FutureExt, StreamExt};
 use serde_json::Value;
 
-use super::extract::{Fields, Place};
+use super::queue::Place;
 use super::{ApiError, Server, State};
+use crate::http::Fields;
 use request::Chat;
 use response::Completion;
 

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{footer, local};
-use crate::serve::extract::Fields;
+use crate::http::Fields;
 use crate::serve::models::{Choice, OWN_NAME};
 use crate::serve::{ApiError, Server};
 

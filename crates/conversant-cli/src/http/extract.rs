@@ -1,37 +1,19 @@
-//! What a request must get before any work is done for it: a place in the queue, and its body within the limits.
+//! A request's body, within the limits on size and time.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::Bytes;
-use axum::extract::{FromRequest, FromRequestParts, Request};
+use axum::extract::{FromRequest, Request};
 use axum::http::StatusCode;
-use axum::http::request::Parts;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
-use tokio::sync::OwnedSemaphorePermit;
 
-use super::{ApiError, BODY_BYTES, Server};
+use super::ApiError;
 
-/// A body that never ends would keep its place for ever.
+/// Of any request, uploads and inline images included.
+pub const BODY_BYTES: usize = 32 << 20;
+/// A body that never ends would keep its place in the queue for ever.
 const BODY_TIME: Duration = Duration::from_secs(120);
-
-/// Held for as long as the request's work lasts.
-pub struct Place {
-    _permit: OwnedSemaphorePermit,
-    _counted: super::metrics::InFlight,
-}
-
-impl FromRequestParts<Arc<Server>> for Place {
-    type Rejection = ApiError;
-
-    async fn from_request_parts(_: &mut Parts, server: &Arc<Server>) -> Result<Self, ApiError> {
-        let full =
-            |_| ApiError::new(StatusCode::TOO_MANY_REQUESTS, "the queue is full; try again shortly").code("queue_full");
-        let permit = Arc::clone(&server.places).try_acquire_owned().map_err(full)?;
-        Ok(Self { _permit: permit, _counted: server.metrics.in_flight() })
-    }
-}
 
 pub async fn in_time<T>(reading: impl Future<Output = Result<T, ApiError>>) -> Result<T, ApiError> {
     let late = |_| ApiError::new(StatusCode::REQUEST_TIMEOUT, format!("the body took over {BODY_TIME:?} to arrive"));

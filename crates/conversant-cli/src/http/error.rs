@@ -76,7 +76,7 @@ impl From<Error> for ApiError {
             Error::Unknown { what: "method", .. } => Self::unknown_model(&error),
             Error::Unknown { what: "kind", .. } => with(StatusCode::BAD_REQUEST).param("conversant"),
             Error::Unknown { .. } | Error::NoDocuments => with(StatusCode::NOT_FOUND),
-            Error::NoExamples { .. } => with(StatusCode::BAD_REQUEST),
+            Error::NoExamples { .. } | Error::NoShots { .. } => with(StatusCode::BAD_REQUEST),
             Error::NothingToAnswer => with(StatusCode::BAD_REQUEST).param("messages"),
             Error::TooLong { .. } => with(StatusCode::BAD_REQUEST).param("messages").code("context_length_exceeded"),
             Error::Upload { .. } => with(StatusCode::UNPROCESSABLE_ENTITY).param("file"),

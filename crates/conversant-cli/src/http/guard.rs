@@ -1,9 +1,10 @@
 //! Who may ask: no foreign web page, and with keys set, no one without a key.
 
 use std::net::IpAddr;
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use axum::extract::{self, Request};
+use axum::extract::{Request, State};
 use axum::http::header::{AUTHORIZATION, HOST, ORIGIN};
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, StatusCode};
@@ -11,7 +12,7 @@ use axum::middleware::Next;
 use axum::response::Response;
 use subtle::ConstantTimeEq;
 
-use super::{ApiError, State};
+use super::ApiError;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Access {
@@ -59,16 +60,16 @@ fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     headers.get(name).map(|value| value.to_str().unwrap_or_default())
 }
 
-pub async fn check_key(server: State, mut request: Request, next: Next) -> Result<Response, ApiError> {
+pub async fn check_key(keys: State<Arc<Keys>>, mut request: Request, next: Next) -> Result<Response, ApiError> {
     let message = "the key is missing or wrong; send one of this server's as `Authorization: Bearer KEY`";
     let refused = || ApiError::new(StatusCode::UNAUTHORIZED, message).code("invalid_api_key");
-    let access = server.keys.access(request.headers()).ok_or_else(refused)?;
+    let access = keys.access(request.headers()).ok_or_else(refused)?;
     request.extensions_mut().insert(access);
     Ok(next.run(request).await)
 }
 
 /// Without keys the host must be this machine, since a foreign page can point its own name at 127.0.0.1.
-pub async fn check_site(has_keys: extract::State<bool>, request: Request, next: Next) -> Result<Response, ApiError> {
+pub async fn check_site(has_keys: State<bool>, request: Request, next: Next) -> Result<Response, ApiError> {
     let headers = request.headers();
     let host = text(headers, HOST.as_str()).unwrap_or_default();
     if !*has_keys && !is_loopback(host) {

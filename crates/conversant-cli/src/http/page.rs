@@ -1,15 +1,11 @@
-//! What needs no key: the embedded web page, the API's description, and health.
+//! The files of the web pages, which are embedded in the binary.
 
-use axum::extract::Path;
 use axum::http::StatusCode;
 use axum::http::header::{
     CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS,
 };
 use axum::response::{IntoResponse, Response};
-use axum::routing::get;
-use axum::{Json, Router};
 use include_dir::{Dir, include_dir};
-use serde_json::json;
 
 use super::ApiError;
 
@@ -19,15 +15,7 @@ static WEB: Dir = include_dir!("$CARGO_MANIFEST_DIR/web");
 const POLICY: &str =
     "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'; form-action 'none'";
 
-pub fn routes<S: Clone + Send + Sync + 'static>() -> Router<S> {
-    Router::new()
-        .route("/", get(async || asset("index.html")))
-        .route("/web/{name}", get(async |Path(name): Path<String>| asset(&name)))
-        .route("/openapi.json", get(async || ([(CONTENT_TYPE, "application/json")], include_str!("openapi.json"))))
-        .route("/health", get(async || Json(json!({ "status": "ok" }))))
-}
-
-fn asset(name: &str) -> Result<Response, ApiError> {
+pub fn asset(name: &str) -> Result<Response, ApiError> {
     let file = WEB.get_file(name).ok_or_else(|| ApiError::new(StatusCode::NOT_FOUND, "the page has no such file"))?;
     let kind = match name.rsplit('.').next() {
         Some("html") => "text/html; charset=utf-8",

@@ -1,0 +1,27 @@
+//! The bound on requests that are running or waiting.
+
+use std::sync::Arc;
+
+use axum::extract::FromRequestParts;
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use tokio::sync::OwnedSemaphorePermit;
+
+use super::metrics::InFlight;
+use super::{ApiError, Server};
+
+/// Taken before the body is read, and held for as long as the request's work lasts.
+pub struct Place {
+    _permit: OwnedSemaphorePermit,
+    _counted: InFlight,
+}
+
+impl FromRequestParts<Arc<Server>> for Place {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(_: &mut Parts, server: &Arc<Server>) -> Result<Self, ApiError> {
+        let full = |_| ApiError::new(StatusCode::TOO_MANY_REQUESTS, "the queue is full; try again shortly");
+        let permit = Arc::clone(&server.places).try_acquire_owned().map_err(full)?;
+        Ok(Self { _permit: permit, _counted: server.metrics.in_flight() })
+    }
+}

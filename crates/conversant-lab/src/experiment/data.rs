@@ -1,0 +1,91 @@
+//! Reads an experiment's examples and test cases, and keeps out the cases that a system could have seen.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use conversant::{Example, Settings};
+use conversant_formats::{Case, Corpus, Dataset, DialogueSet, Replies, Seen, Split, open, read_lines, read_table};
+
+use super::file::{Examples, File, Set, Shots};
+use crate::{Entities, LabError, Result, Scorer, Unigrams};
+
+pub(super) struct Data {
+    pub examples: BTreeMap<String, Vec<Example>>,
+    /// One for each of the file's sets.
+    pub sets: Vec<Cases>,
+}
+
+pub(super) struct Cases {
+    pub cases: Vec<Case>,
+    /// The conversations of the split, and how many of them were left out as seen.
+    pub conversations: usize,
+    pub leaked: usize,
+    pub scorer: Scorer,
+}
+
+impl Data {
+    pub fn read(file: &File, folder: &Path, settings: &Settings) -> Result<Self> {
+        let (mut examples, mut seen) = (BTreeMap::<_, Vec<_>>::new(), Seen::default());
+        for Examples { source, path } in &file.examples {
+            let (kind, set) = match Dataset::named(source) {
+                Some(dataset) => (dataset.kind(), dataset.read(&folder.join(path))?),
+                None if settings.all_kinds()?.iter().any(|kind| kind.name == *source) => {
+                    (source.as_str(), read_table(&folder.join(path))?)
+                }
+                None => {
+                    return Err(LabError::unknown(
+                        "source",
+                        source,
+                        Dataset::ALL.map(Dataset::name).into_iter().chain(["or a kind's name"]),
+                    ));
+                }
+            };
+            seen.add_examples(set.examples.iter().map(|example| &example.content));
+            examples.entry(kind.to_owned()).or_default().extend(set.examples);
+        }
+        for Shots { method, format, path, split } in &file.shots {
+            let (method, corpus) =
+                (settings.method_named(method)?, corpus(format, &folder.join(path), split.as_deref())?);
+            // By single turns too, since two releases of a set may cut its conversations differently.
+            seen.add_corpus(&corpus);
+            seen.add_examples(corpus.conversations.iter().flat_map(|one| &one.utterances).map(|turn| &turn.text));
+            let shots = corpus.cases(Replies::Last).filter_map(|case| method.shot(&case.dialogue));
+            examples.entry(method.shots_kind()).or_default().extend(shots);
+        }
+        examples.retain(|_, examples| !examples.is_empty());
+        let limit = file.limit.map_or(usize::MAX, usize::from);
+        let sets = file.sets.iter().map(|set| Cases::read(set, folder, &seen, limit)).collect::<Result<_>>()?;
+        Ok(Self { examples, sets })
+    }
+}
+
+impl Cases {
+    fn read(set: &Set, folder: &Path, seen: &Seen, limit: usize) -> Result<Self> {
+        let mut test = corpus(&set.format, &folder.join(&set.path), set.split.as_deref())?;
+        let (conversations, mut scorer) = (test.conversations.len(), Scorer::default());
+        test.remove_seen(seen);
+        if let Some(path) = &set.training {
+            let (training, mut seen) = (corpus(&set.format, &folder.join(path), Some("train"))?, Seen::default());
+            seen.add_corpus(&training);
+            test.remove_seen(&seen);
+            let turns = training.conversations.iter().flat_map(|one| &one.utterances);
+            scorer.unigrams = Unigrams::learn(turns.map(|turn| &turn.text));
+        }
+        if let Some(path) = set.entities.as_ref().map(|path| folder.join(path)) {
+            scorer.entities = Entities::new(read_lines(&path, open(&path)?)?);
+        }
+        let cases: Vec<_> = test.cases(set.replies.unwrap_or(Replies::Last)).take(limit).collect();
+        if cases.is_empty() {
+            return Err(LabError::AllLeaked { set: set.name.clone() });
+        }
+        Ok(Self { cases, conversations, leaked: conversations - test.conversations.len(), scorer })
+    }
+}
+
+fn corpus(format: &str, path: &Path, split: Option<&str>) -> Result<Corpus> {
+    let unknown = || LabError::unknown("format", format, DialogueSet::ALL.map(DialogueSet::name));
+    let split = split.map(|name| {
+        Split::named(name).ok_or_else(|| LabError::unknown("split", name, ["train", "validation", "test"]))
+    });
+    Ok(DialogueSet::named(format).ok_or_else(unknown)?.read(path, split.transpose()?)?)
+}

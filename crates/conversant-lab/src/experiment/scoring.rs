@@ -1,0 +1,184 @@
+//! From records to results. The systems of a set are scored on the same cases: those that all of them have run.
+//! A failure counts as an empty reply.
+
+use std::collections::{BTreeSet, HashMap};
+
+use conversant::Likelihood;
+use conversant_formats::{Case, letters_and_digits};
+
+use super::data::Cases;
+use super::file::Table;
+use super::folder::{Outcome, Record};
+use super::{Arm, Experiment};
+use crate::ledger::{self, Ledger, digest};
+use crate::report::{Answer, Answered, Group, Results, Row, Scored};
+use crate::{Fluency, Grounding, Item, LabError, Labelled, Resampling, Result, Scorecard, Tally, fluency};
+
+const RESAMPLES: usize = 1000;
+/// Free text, which no found label could equal.
+const NOT_LABELS: [&str; 3] = ["persona", "event", "world"];
+
+type Records<'a> = Vec<&'a Record<Outcome>>;
+
+impl Experiment {
+    /// Scores what has been run, and writes `results.json`, `results.csv` and `report.html` into the run's folder.
+    pub fn report(&self) -> Result<Results> {
+        let (records, mut groups) = (self.folder.records()?, Vec::new());
+        let mut tables = self.file.tables.clone();
+        tables.extend(tables.is_empty().then(Table::default));
+        for backbone in &self.backbones {
+            for (set, cases) in self.file.sets.iter().zip(&self.data.sets) {
+                let arms = self.arms(backbone, set)?;
+                let whole = |case| {
+                    Some((case, arms.iter().map(|arm| records.get(&arm.key(case))).collect::<Option<Records>>()?))
+                };
+                let done: Vec<_> = cases.cases.iter().filter_map(whole).collect();
+                groups.extend((!arms.is_empty()).then(|| self.group(&arms, cases, &done, &tables)).transpose()?);
+            }
+        }
+        let title =
+            self.file.title.clone().unwrap_or_else(|| self.path.file_stem().unwrap_or_default().display().to_string());
+        let results = Results::new(title, self.folder.pins().clone(), tables, groups);
+        results.write(&self.folder.path)?;
+        results.check_metrics().map_err(|cause| LabError::Experiment { path: self.path.clone(), cause })?;
+        Ok(results)
+    }
+
+    fn group(&self, arms: &[Arm], all: &Cases, done: &[(&Case, Records)], tables: &[Table]) -> Result<Group> {
+        let cases: Vec<_> = done.iter().map(|(case, _)| *case).collect();
+        let of_arm = |arm: usize| done.iter().map(|(_, records)| records[arm]).collect::<Records>();
+        let replies: Vec<Vec<_>> = (0..arms.len()).map(|arm| of_arm(arm).into_iter().map(unmarked).collect()).collect();
+        let (likelihoods, mut cards) = (self.likelihoods(replies.iter().flatten())?, Vec::new());
+        for (index, (arm, replies)) in arms.iter().zip(&replies).enumerate() {
+            let items = replies.iter().zip(&cases).map(|(reply, case)| Item::answering(reply, &case.dialogue));
+            let mut card = all.scorer.score(&items.collect::<Vec<_>>());
+            if let Some(model) = &self.perplexity_model {
+                card.extend(fluency::tallies(
+                    model,
+                    &Vec::from_iter(replies.iter().map(|reply| likelihoods[&digest(&(model, reply))])),
+                ));
+            }
+            add_knowledge(&mut card, arm, &cases, &of_arm(index));
+            cards.push(card);
+        }
+
+        let resampling = Resampling::new(RESAMPLES, 0).clustered(cases.iter().map(|case| &case.conversation));
+        let position = |name: &String| arms.iter().position(|arm| arm.system.name == *name);
+        let baselines = tables.iter().map(|table| table.systems.iter().find_map(position).unwrap_or(0));
+        let (baselines, mut rows) = (baselines.collect::<BTreeSet<_>>(), Vec::new());
+        for (index, (arm, card)) in arms.iter().zip(&cards).enumerate() {
+            let against = baselines.iter().filter(|&&baseline| baseline != index);
+            let against = against.map(|&baseline| {
+                Ok((arms[baseline].system.name.clone(), card.compare(&cards[baseline], &resampling)?))
+            });
+            let failed = of_arm(index).iter().filter(|record| record.error.is_some()).count();
+            rows.push(Row {
+                system: arm.system.name.clone(),
+                failed,
+                empty: replies[index].iter().filter(|reply| reply.trim().is_empty()).count() - failed,
+                scores: Scored { estimates: card.estimates(&resampling), against: against.collect::<Result<_>>()? },
+            });
+        }
+        Ok(Group {
+            backbone: arms[0].backbone.name.clone(),
+            set: arms[0].set.name.clone(),
+            conversations: all.conversations,
+            leaked: all.leaked,
+            not_run: all.cases.len() - done.len(),
+            criteria: arms[0].set.criteria.clone(),
+            resampling: resampling.signature(),
+            rows,
+            cases: done.iter().map(|(case, records)| answered(case, records)).collect(),
+        })
+    }
+
+    /// Of each of `replies` under the perplexity model, by digest. They are measured once and kept.
+    fn likelihoods<'a>(&self, replies: impl Iterator<Item = &'a String>) -> Result<HashMap<String, Likelihood>> {
+        let (Some(model), path) = (&self.perplexity_model, self.folder.path.join("perplexity.jsonl")) else {
+            return Ok(HashMap::new());
+        };
+        let (ledger, mut known) = (Ledger::open(&path)?, HashMap::from_iter(ledger::read(&path)?));
+        let new = replies.map(String::as_str).filter(|reply| !known.contains_key(&digest(&(model, reply))));
+        let new = Vec::from_iter(BTreeSet::from_iter(new));
+        if !new.is_empty() {
+            Fluency::load(model, &self.backbones[0].settings)?.measure(&new, |index, likelihood| {
+                let entry = (digest(&(model, new[index])), likelihood);
+                ledger.append(&entry).map(|()| known.extend([entry]))
+            })?;
+        }
+        Ok(known)
+    }
+}
+
+/// The reply without its citation marks.
+fn unmarked(record: &Record<Outcome>) -> String {
+    let Some(Outcome { reply, citations, .. }) = &record.turn else { return String::new() };
+    citations.iter().fold(reply.clone(), |reply, cited| reply.replace(&format!(" [{}]", cited.number), ""))
+}
+
+fn answered(case: &Case, records: &Records) -> Answered {
+    let answer = |record: &&Record<Outcome>| {
+        let found = record.turn.iter().flat_map(|turn| &turn.knowledge);
+        let knowledge = found.map(|found| [found.kind.clone(), found.text.clone()]).collect();
+        Answer { reply: unmarked(record), error: record.error.clone(), knowledge }
+    };
+    let (messages, reference) = (case.dialogue.messages.clone(), case.dialogue.response.clone().unwrap_or_default());
+    Answered { id: case.id.clone(), messages, reference, answers: records.iter().map(answer).collect() }
+}
+
+/// The metrics of what came before the reply: labels, retrieval, and the likelihood of the reference.
+fn add_knowledge(card: &mut Scorecard, arm: &Arm, cases: &[&Case], records: &Records) {
+    let found = |record: &'_ Record<Outcome>, kind: &str| {
+        record
+            .turn
+            .iter()
+            .flat_map(|turn| &turn.knowledge)
+            .rfind(|found| found.kind == kind)
+            .map(|found| found.text.clone())
+    };
+    let kinds = BTreeSet::from_iter(cases.iter().flat_map(|case| case.labels.keys()));
+    for kind in kinds.into_iter().filter(|kind| !NOT_LABELS.contains(&kind.as_str())) {
+        if records.iter().any(|record| found(record, kind).is_some()) {
+            let label = |(case, record): (&&Case, &&Record<Outcome>)| {
+                Labelled::new(found(record, kind).as_deref(), case.labels.get(kind).into_iter().flatten())
+            };
+            card.extend(Labelled::tallies(kind, &cases.iter().zip(records).map(label).collect::<Vec<_>>()));
+        }
+    }
+    let has_documents = !arm.set.docs.is_empty() || !arm.set.collection.is_empty();
+    if has_documents && cases.iter().any(|case| case.dialogue.knowledge.is_some()) {
+        card.extend(Grounding::tallies(&Vec::from_iter(
+            cases.iter().zip(records).map(|(case, record)| grounding(case, record)),
+        )));
+    }
+    if records.iter().any(|record| record.reference.is_some()) {
+        let signature = format!("perplexity|of:reference|model:{}|end-token:yes|rev:1", arm.backbone.settings.model);
+        let counts =
+            records.iter().map(|record| record.reference.map_or([0.0; 2], |one| [one.nats, one.tokens as f64]));
+        card.insert(Tally::perplexity("reference-perplexity", &signature, counts));
+    }
+}
+
+/// A passage is relevant if it holds a line of the gold knowledge, or lies within one.
+fn grounding(case: &Case, record: &Record<Outcome>) -> Grounding {
+    let lines = case.dialogue.knowledge.iter().flat_map(|text| text.lines()).map(letters_and_digits);
+    let gold: Vec<_> = lines.filter(|line| !line.is_empty()).collect();
+    let agrees = |line: &str, passage: &str| {
+        let passage = letters_and_digits(passage);
+        !passage.is_empty() && (passage.contains(line) || line.contains(&passage))
+    };
+    let Some(Outcome { knowledge, citations, grounding, .. }) = &record.turn else {
+        return Grounding { relevant: gold.len(), ..Grounding::default() };
+    };
+    let retrieved = || knowledge.iter().filter(|found| found.origin == "retrieved");
+    Grounding {
+        relevant: gold.len(),
+        relevant_retrieved: gold.iter().filter(|line| retrieved().any(|found| agrees(line, &found.text))).count(),
+        citations: citations.len(),
+        relevant_citations: citations
+            .iter()
+            .filter(|cited| gold.iter().any(|line| agrees(line, &cited.passage)))
+            .count(),
+        abstained: grounding == "not_found",
+    }
+}
