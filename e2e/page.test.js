@@ -99,7 +99,8 @@ pageTest("two methods answer side by side, each with its knowledge, prompt and h
   assert.deepEqual(await replies.locator("h3").allInnerTexts(), ["Grounded", "Plain"]);
   assert.equal((await grounded.boundingBox())?.y, (await plain.boundingBox())?.y);
   assert.deepEqual(await grounded.locator("dt").allInnerTexts(), ["Emotion", "Topic", "Persona", "Event", "World"]);
-  assert.match(await grounded.locator("[data-kind=emotion]").innerText(), /Classified · \d+% of the vote/);
+  assert.match(await grounded.locator("[data-kind=emotion]").innerText(), /Classified · >?\d+% likely/);
+  assert.match(await grounded.locator("[data-kind=topic] dd").innerText(), /^[\w ]+: \w+/);
   assert.match(await grounded.locator("[data-kind=persona]").innerText(), /I live in Leeds\.\s+Quoted/);
   assert.match(await grounded.locator("[data-kind=event]").innerText(), /Nothing found/);
 

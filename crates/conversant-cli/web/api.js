@@ -1,8 +1,9 @@
 // The server's endpoints. A refusal or a lost connection is an `ApiError`; a 401 first asks for a key and tries again.
 
 import { askForKey, authorization } from "./key.js";
+import { userName } from "./user.js";
 
-/** @import { Failure, Info, Message, StoredFile } from "./types.js" */
+/** @import { Fact, Failure, Info, Message, StoredFile } from "./types.js" */
 
 class ApiError extends Error {
   /** @param {Failure} failure */
@@ -47,6 +48,16 @@ function request(path, options) {
   return accepted(() => fetch(path, { ...options, headers: { ...options?.headers, ...authorization() } }));
 }
 
+/**
+ * @param {string} path
+ * @param {object} fields
+ * @param {AbortSignal} [signal]
+ */
+function post(path, fields, signal) {
+  const headers = { "Content-Type": "application/json" };
+  return request(path, { method: "POST", headers, body: JSON.stringify(fields), signal });
+}
+
 /** @returns {Promise<Info>} */
 export async function getInfo() {
   return (await request("v1/info")).json();
@@ -59,9 +70,34 @@ export async function getInfo() {
  */
 export function startReply(method, messages, signal) {
   // Sampling would not repeat itself, so the prompt has to be asked for now to be shown later.
-  const body = JSON.stringify({ model: `conversant:${method}`, messages, stream: true, conversant: { trace: true } });
-  const headers = { "Content-Type": "application/json" };
-  return request("v1/chat/completions", { method: "POST", headers, body, signal });
+  const fields = { model: `conversant:${method}`, messages, stream: true, conversant: { trace: true } };
+  return post("v1/chat/completions", { ...fields, user: userName() || undefined }, signal);
+}
+
+/**
+ * @param {string} user
+ * @returns {Promise<Fact[]>} Oldest first.
+ */
+export async function listFacts(user) {
+  return (await (await request(`v1/memory?${new URLSearchParams({ user })}`)).json()).data;
+}
+
+/**
+ * @param {string} user
+ * @param {string} text
+ * @param {number} [id] The fact that it corrects.
+ */
+export async function setFact(user, text, id) {
+  await post("v1/memory", { user, text, id });
+}
+
+/**
+ * @param {string} user
+ * @param {number | "all"} which
+ */
+export async function eraseFacts(user, which) {
+  const query = new URLSearchParams(which === "all" ? { user, all: "true" } : { user, id: `${which}` });
+  await request(`v1/memory?${query}`, { method: "DELETE" });
 }
 
 /** @returns {Promise<StoredFile[]>} */

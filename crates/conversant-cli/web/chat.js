@@ -8,6 +8,7 @@ import { chosenMethods } from "./methods.js";
 import { outcome } from "./outcome.js";
 import { replyView } from "./reply.js";
 import { streamReply } from "./stream.js";
+import { userEvents } from "./user.js";
 
 /** @import { Info, Reply, Turn } from "./types.js" */
 
@@ -120,15 +121,19 @@ function stop() {
   for (const controller of running) controller.abort();
 }
 
-listenToComposer(send, stop);
-byId("new", HTMLButtonElement).addEventListener("click", () => {
+function startAgain() {
   stop();
   turns = [];
   log.replaceChildren();
   welcome.hidden = false;
   announcer.textContent = "";
   focusComposer();
-});
+}
+
+listenToComposer(send, stop);
+byId("new", HTMLButtonElement).addEventListener("click", startAgain);
+// The history goes with every message, so one person's would be learnt as another's.
+userEvents.addEventListener("change", startAgain);
 // A phone may discard a hidden tab without any further event.
 document.addEventListener("visibilitychange", () => save(turns));
 addEventListener("pagehide", () => save(turns));

@@ -1,6 +1,7 @@
 // The turns so far: what the model is told of them, and their copy that outlasts a reload.
 
 import { keep, recall } from "./storage.js";
+import { userName } from "./user.js";
 
 /** @import { Message, Turn } from "./types.js" */
 
@@ -24,10 +25,13 @@ export function messagesFor(turns, side) {
 /** @param {Turn[]} turns */
 export function save(turns) {
   keep("sessionStorage", "turns", JSON.stringify(turns));
+  keep("sessionStorage", "speaker", userName());
 }
 
 /** @returns {Turn[]} */
 export function restore() {
+  // Another tab may have changed the name, and these turns are not that person's.
+  if (recall("sessionStorage", "speaker") !== userName()) return [];
   /** @type {Turn[]} */
   const turns = JSON.parse(recall("sessionStorage", "turns") ?? "[]");
   for (const reply of turns.flatMap((turn) => turn.replies)) {

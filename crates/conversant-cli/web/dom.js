@@ -87,3 +87,26 @@ export function confirmed(dialog) {
     dialog.addEventListener("close", () => resolve(dialog.returnValue === "ok"), { once: true });
   });
 }
+
+/**
+ * As `maxlength`, but in the bytes that the server counts.
+ * @param {HTMLInputElement} input
+ * @param {number} most
+ */
+export function limitBytes(input, most) {
+  input.addEventListener("input", () => {
+    const bytes = new TextEncoder().encode(input.value.trim()).length;
+    input.setCustomValidity(bytes > most ? `This is too long: ${bytes} bytes, of ${most} at most.` : "");
+  });
+}
+
+/**
+ * @param {string} name
+ * @param {string} json
+ */
+export function download(name, json) {
+  const href = URL.createObjectURL(new Blob([json], { type: "application/json" }));
+  element("a", { href, download: name }).click();
+  // Safari reads the address only after the click has returned.
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}

@@ -1,4 +1,4 @@
-// Puts numbers, places and failures into words.
+// Puts numbers, dates, places and failures into words.
 
 /** @import { Failure, Place } from "./types.js" */
 
@@ -18,6 +18,11 @@ export function capitalised(text) {
 /** @param {number} seconds */
 export function duration(seconds) {
   return seconds < 1 ? `${Math.round(seconds * 1000)} ms` : `${seconds.toFixed(1)} s`;
+}
+
+/** @param {string} date In RFC 3339. The day is that of the reader's time zone. */
+export function day(date) {
+  return new Date(date).toLocaleDateString("en-GB", { dateStyle: "medium" });
 }
 
 /** @param {number} bytes */

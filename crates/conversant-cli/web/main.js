@@ -5,8 +5,10 @@ import { openChat } from "./chat.js";
 import { focusComposer } from "./composer.js";
 import { openDocuments } from "./documents.js";
 import { button, byId, fill, notice } from "./dom.js";
+import { offerFacts } from "./facts.js";
 import { explain, fileName } from "./format.js";
 import { keyEvents } from "./key.js";
+import "./memory.js";
 import { offerMethods } from "./methods.js";
 import { offerUploads } from "./uploads.js";
 import { suggest } from "./welcome.js";
@@ -30,6 +32,7 @@ function open(info) {
   byId("model", HTMLElement).textContent = `${fileName(info.model)} writes the replies. ${where}`;
   offerMethods(info);
   offerUploads(info);
+  offerFacts(info.admin);
   openChat(info);
   openDocuments(info.admin, (hasDocuments) => suggest(hasDocuments, info.admin));
   if (document.activeElement === document.body) focusComposer();

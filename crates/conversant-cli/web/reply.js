@@ -57,7 +57,8 @@ export function replyView(reply, { kinds, last, retry }) {
       whole && again,
     );
     head.append(groundingBadge(reply.record));
-    fill(answer, head, prose, citations.node, ending && notice(ending.tone, ending.text, !whole && again), actions);
+    const remark = ending && notice(ending.tone, ending.text, !whole && again);
+    fill(answer, head, prose, citations.node, remark, learnt(reply.record), actions);
   }
 
   function update() {
@@ -76,6 +77,13 @@ function groundingBadge(record) {
   if (record?.grounding !== "cited") return "";
   const text = record.quoted ? "The documents’ own words" : `Cites ${count(record.citations.length, "passage")}`;
   return element("span", { class: "badge" }, text);
+}
+
+/** @param {TurnRecord | undefined} record */
+function learnt(record) {
+  if (!record?.remembered?.length) return "";
+  const facts = record.remembered.map(({ text }) => `“${text}”`).join(" ");
+  return element("p", { class: "learnt" }, icon("memory"), `Newly remembered: ${facts}`);
 }
 
 /**

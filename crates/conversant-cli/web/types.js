@@ -32,8 +32,12 @@
  * @property {string} origin
  * @property {number | null} confidence
  * @property {string} [speaker]
+ * @property {string} [subject]
+ * @property {string} [date]
  * @property {Place} [source]
  */
+
+/** @typedef {{id: number, text: string, aspect: string, date: string, confidence: number}} Fact */
 
 /**
  * @typedef {object} Call
@@ -56,6 +60,7 @@
  * @property {boolean} quoted
  * @property {Citation[]} citations
  * @property {Dropped[]} dropped
+ * @property {Fact[]} [remembered]
  * @property {{total: number, first_token?: number}} seconds
  * @property {Call[]} [calls]
  */
