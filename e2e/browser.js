@@ -17,6 +17,7 @@ after(() => browser.close());
 
 /**
  * @typedef {object} Setup
+ * @property {() => Promise<string>} [site] Starts a server to open instead of the chat page, and gives its address.
  * @property {string | null} [key] What the tab already holds; the administrator's key by default.
  * @property {RegExp} [expected] Failed requests that the test brings about, which Chromium logs as errors.
  * @property {BrowserContextOptions} [device]
@@ -27,8 +28,9 @@ after(() => browser.close());
  * @param {(page: Page) => Promise<void>} body
  * @param {Setup} [setup]
  */
-export function pageTest(claim, body, { key = adminKey, expected, device } = {}) {
+export function pageTest(claim, body, { site, key = adminKey, expected, device } = {}) {
   test(claim, async (context) => {
+    const origin = site ? await site() : url;
     const page = await browser.newPage({ permissions: ["clipboard-read", "clipboard-write"], ...device });
     context.after(() => page.close().then(removeDocuments));
     page.setDefaultTimeout(60_000);
@@ -36,9 +38,9 @@ export function pageTest(claim, body, { key = adminKey, expected, device } = {})
     const faults = [];
     page.on("pageerror", (error) => faults.push(error.message));
     page.on("console", (line) => line.type() === "error" && !expected?.test(line.text()) && faults.push(line.text()));
-    page.on("request", (request) => new URL(request.url()).origin !== url && faults.push(request.url()));
+    page.on("request", (request) => new URL(request.url()).origin !== origin && faults.push(request.url()));
     if (key) await page.addInitScript((value) => sessionStorage.setItem("conversant.key", value), key);
-    await page.goto(url);
+    await page.goto(origin);
     if (key) await page.locator(".suggestion").first().waitFor();
     await body(page);
     assert.deepEqual(faults, []);

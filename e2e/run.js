@@ -3,28 +3,18 @@
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { createInterface } from "node:readline";
+import { join, resolve } from "node:path";
+import { address, binary, MODEL } from "./program.js";
 
 const here = import.meta.dirname;
-const binary = process.env.CONVERSANT ?? join(here, "../target/release/conversant");
 const keys = { E2E_KEY: "user-key-for-tests", E2E_ADMIN_KEY: "admin-key-for-tests" };
 const suites = process.argv.length > 2 ? process.argv.slice(2) : readdirSync(here).filter(isSuite);
 
 /** @param {string} name */
 function isSuite(name) {
   return /^test_.*\.py$|\.test\.js$/.test(name);
-}
-
-/** @param {import("node:stream").Readable} output */
-async function address(output) {
-  for await (const line of createInterface(output)) {
-    const url = /^listening on (\S+)$/.exec(line)?.[1];
-    if (url) return url;
-  }
-  throw new Error(`${binary} ended before it listened`);
 }
 
 /**
@@ -35,7 +25,9 @@ async function passes(suite, url) {
   const [program, ...options] = suite.endsWith(".py")
     ? [process.env.PYTHON ?? "python3", "-m", "unittest", "--verbose"]
     : [process.execPath, "--test", "--test-reporter=spec", "--test-timeout=300000"];
-  const env = { ...process.env, ...keys, E2E_URL: url };
+  // A suite runs in this folder, where a relative path would not find the program.
+  const path = existsSync(binary) ? resolve(binary) : binary;
+  const env = { ...process.env, ...keys, E2E_URL: url, E2E_HOME: home, CONVERSANT: path };
   const [status] = await once(spawn(program ?? "", [...options, suite], { cwd: here, env, stdio: "inherit" }), "exit");
   return status === 0;
 }
@@ -44,7 +36,7 @@ const home = mkdtempSync(join(tmpdir(), "conversant-e2e-"));
 const settings = {
   listen: "127.0.0.1:0",
   home,
-  model: "HuggingFaceTB/SmolLM2-135M-Instruct",
+  model: MODEL,
   temperature: "0",
   "max-tokens": "40",
   "api-key": keys.E2E_KEY,

@@ -8,6 +8,7 @@ function given(name) {
 }
 
 export const url = given("E2E_URL");
+export const home = given("E2E_HOME");
 export const key = given("E2E_KEY");
 export const adminKey = given("E2E_ADMIN_KEY");
 
