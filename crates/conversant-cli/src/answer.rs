@@ -1,10 +1,13 @@
 //! `ask`, `reply` and `explore`: dialogues in, results out, in order.
 
+use std::collections::HashMap;
 use std::io::{self, IsTerminal, Read, Write};
 
 use anyhow::{Result, anyhow, ensure};
-use conversant::{Dialogue, Engine, Event, Message, Role, Settings, Turn};
+use conversant::{Dialogue, Engine, Event, Message, Settings, Turn};
 use conversant_formats::read_dialogues;
+use futures::channel::oneshot;
+use futures::future::OptionFuture;
 use futures::{SinkExt, StreamExt};
 
 use crate::arguments::{Ask, Batch};
@@ -24,12 +27,12 @@ pub fn announced(engine: Engine) -> Engine {
     engine
 }
 
-pub async fn ask(settings: Settings, format: Format, Ask { text, system }: Ask) -> Result<()> {
+pub async fn ask(settings: Settings, format: Format, user: Option<String>, Ask { text, system }: Ask) -> Result<()> {
     let messages = system.map(Message::system).into_iter().chain([Message::user(text.join(" "))]).collect();
     show_turn(
         &announced(Engine::load(settings)?),
         format,
-        &Dialogue { messages, ..Dialogue::default() },
+        &Dialogue { messages, user, ..Dialogue::default() },
         &mut String::new(),
     )
     .await?;
@@ -39,7 +42,7 @@ pub async fn ask(settings: Settings, format: Format, Ask { text, system }: Ask) 
 /// Streams one turn: what is new in the knowledge to standard error, and the reply to standard output. `shown`
 /// gains the reply as it comes, for a caller that may stop it.
 pub async fn show_turn(engine: &Engine, format: Format, dialogue: &Dialogue, shown: &mut String) -> Result<Turn> {
-    let last_message = dialogue.messages.iter().rposition(|message| message.role == Role::User);
+    let last_message = dialogue.last_of_user().map(|(index, _)| index);
     let turn = engine.reply_streaming(dialogue, |event| match event {
         Event::Knowledge(found) if !format.json => {
             let new = found.iter().filter(|found| found.message.is_none() || found.message == last_message);
@@ -56,6 +59,7 @@ pub async fn show_turn(engine: &Engine, format: Format, dialogue: &Dialogue, sho
     if !format.json {
         show::line("")?;
         turn.citations.iter().try_for_each(|citation| show::line(show::citation(citation)))?;
+        turn.remembered.iter().for_each(|fact| show::aside(format!("  remembered: {}", fact.text)));
         show::cuts(&turn);
     }
     format.take_calls(&mut turn.calls);
@@ -65,10 +69,10 @@ pub async fn show_turn(engine: &Engine, format: Format, dialogue: &Dialogue, sho
     Ok(turn)
 }
 
-pub async fn reply(settings: Settings, format: Format, batch: Batch) -> Result<()> {
+pub async fn reply(settings: Settings, format: Format, user: Option<String>, batch: Batch) -> Result<()> {
     let (input, engine) = (batch.open()?, announced(Engine::load(settings)?));
     batch
-        .run(input, format, async |dialogue| {
+        .run(input, format, user, async |dialogue| {
             let mut turn = engine.reply(&dialogue).await?;
             format.take_calls(&mut turn.calls);
             if !format.json {
@@ -84,10 +88,10 @@ pub async fn reply(settings: Settings, format: Format, batch: Batch) -> Result<(
         .await
 }
 
-pub async fn explore(settings: Settings, format: Format, batch: Batch) -> Result<()> {
+pub async fn explore(settings: Settings, format: Format, user: Option<String>, batch: Batch) -> Result<()> {
     let (input, engine) = (batch.open()?, announced(Engine::load_to_explore(settings)?));
     batch
-        .run(input, format, async |dialogue| {
+        .run(input, format, user, async |dialogue| {
             let mut found = engine.explore(&dialogue).await?;
             format.take_calls(&mut found.calls);
             let plain = || found.knowledge.iter().map(show::knowledge).collect::<Vec<_>>().join(" | ");
@@ -112,6 +116,7 @@ impl Batch {
         &self,
         input: Box<dyn Read + Send>,
         format: Format,
+        user: Option<String>,
         answer: impl AsyncFn(Dialogue) -> Result<String>,
     ) -> Result<()> {
         // A thread reads, so that a pipe that is waiting for our answer does not hold that answer up.
@@ -121,10 +126,19 @@ impl Batch {
         });
 
         let (answer, jobs) = (&answer, self.jobs.unwrap_or(if format.trace { 1 } else { DEFAULT_JOBS }));
-        let results = dialogues.map(|(line, dialogue)| async move {
-            match dialogue {
-                Ok(dialogue) => (line, answer(dialogue).await),
-                Err(error) => (line, Err(anyhow!(error))),
+        // One user's dialogues take turns, so that each finds what the earlier ones left in memory.
+        let mut latest = HashMap::new();
+        let results = dialogues.map(|(line, dialogue)| {
+            let dialogue = dialogue.map(|dialogue| Dialogue { user: dialogue.user.or(user.clone()), ..dialogue });
+            let (done, ended) = oneshot::channel::<()>();
+            let name = dialogue.as_ref().ok().and_then(|dialogue| dialogue.user.clone());
+            let earlier = name.and_then(|name| latest.insert(name, ended));
+            async move {
+                let (_done, _) = (done, OptionFuture::from(earlier).await);
+                match dialogue {
+                    Ok(dialogue) => (line, answer(dialogue).await),
+                    Err(error) => (line, Err(anyhow!(error))),
+                }
             }
         });
         let (mut results, mut total, mut failed) = (std::pin::pin!(results.buffered(jobs.into())), 0, 0);

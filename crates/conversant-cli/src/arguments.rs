@@ -36,6 +36,9 @@ pub enum Command {
     /// Manage the labelled examples that knowledge is drawn from
     #[command(subcommand)]
     Sources(Sources),
+    /// Read, correct, export and erase what is remembered of a --user
+    #[command(subcommand)]
+    Memory(crate::memory::Command),
     /// Score any system's replies against references, with intervals
     Score(crate::score::Score),
     /// Run an experiment file, and report with intervals
@@ -124,6 +127,8 @@ pub enum Sources {
         #[arg(long, value_name = "URL", env = "CONVERSANT_MIRROR")]
         mirror: Option<String>,
     },
+    /// Write the weights of a kind's classifier to a file
+    Weights { kind: String, file: PathBuf },
     /// List what has been imported
     List,
     /// Remove an imported source

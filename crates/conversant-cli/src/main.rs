@@ -8,6 +8,7 @@ mod docs;
 mod eval;
 mod fetch;
 mod http;
+mod memory;
 mod options;
 mod progress;
 mod rate;
@@ -19,6 +20,7 @@ mod sources;
 use std::io::ErrorKind;
 use std::process::ExitCode;
 
+use anyhow::ensure;
 use clap::Parser;
 
 use arguments::{Arguments, Command};
@@ -45,13 +47,20 @@ async fn main() -> ExitCode {
 }
 
 async fn run(Arguments { command, options }: Arguments) -> anyhow::Result<()> {
-    let (settings, format) = (options.settings()?, options.format());
+    let (settings, format, user) = (options.settings()?, options.format(), options.user.clone());
     match command {
-        Command::Chat(chat) => chat::run(settings, format, chat).await,
-        Command::Ask(ask) => answer::ask(settings, format, ask).await,
-        Command::Reply(batch) => answer::reply(settings, format, batch).await,
-        Command::Explore(batch) => answer::explore(settings, format, batch).await,
-        Command::Serve(serve) => serve::run(settings, serve).await,
+        Command::Chat(chat) => chat::run(settings, format, user, chat).await,
+        Command::Ask(ask) => answer::ask(settings, format, user, ask).await,
+        Command::Reply(batch) => answer::reply(settings, format, user, batch).await,
+        Command::Explore(batch) => answer::explore(settings, format, user, batch).await,
+        Command::Serve(serve) => {
+            ensure!(
+                user.is_none(),
+                "a server takes each user's name from the request's `user` field; leave out --user"
+            );
+            serve::run(settings, serve).await
+        }
+        Command::Memory(command) => memory::run(&settings, format, user, command),
         Command::Docs(command) => docs::run(settings, format, command),
         Command::ReadDocument { .. } => unreachable!("it needs no settings, and has been run"),
         Command::Sources(command) => sources::run(&settings, format, command).await,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 use clap::Args;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
 use conversant::{ChildReader, Key, Precision, Settings};
 
 use crate::arguments::READ_DOCUMENT;
@@ -59,6 +59,12 @@ pub struct Options {
     /// grounded, knowee-fine, knowee-coarse, plain, fsb, msdp, or one from the config file [default: grounded]
     #[arg(long, global = true, value_name = "NAME")]
     method: Option<String>,
+    /// Remember what is said under this name, from one conversation to the next
+    #[arg(long, global = true, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    pub user: Option<String>,
+    /// The assistant's character: a text file, a JSON character card, or the text itself
+    #[arg(long, global = true, value_name = "FILE")]
+    persona: Option<String>,
     /// Leave out emotion, topic, persona, event, world or a kind of your own; may be repeated
     #[arg(long, global = true, value_name = "KIND", value_delimiter = ',')]
     without: Vec<String>,
@@ -99,7 +105,8 @@ impl Options {
 
     /// An experiment's file alone decides its replies, so that it can be run again.
     pub fn check_none_shapes_replies(&self) -> anyhow::Result<()> {
-        let names = [&self.embedder, &self.reranker, &self.verifier, &self.collection, &self.method];
+        let names =
+            [&self.embedder, &self.reranker, &self.verifier, &self.collection, &self.method, &self.persona, &self.user];
         let is_any_set = names.iter().any(|name| name.is_some())
             || [self.temperature, self.top_p].iter().any(Option::is_some)
             || [self.beams, self.max_tokens, self.context.map(usize::from)].iter().any(Option::is_some)
@@ -137,6 +144,7 @@ impl Options {
                 arguments: vec![READ_DOCUMENT.into()],
             }),
             method: self.method.clone().unwrap_or(file.method),
+            persona: self.persona.clone().or(file.persona),
             without: [file.without, self.without.clone()].concat(),
             precision: self.precision.unwrap_or(file.precision),
             context: self.context.or(file.context),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::routing::{get, post};
@@ -52,6 +52,8 @@ pub async fn run(settings: Settings, format: Format, rate: Rate) -> Result<()> {
     let protocol = if rate.pairs { Protocol::Pairs } else { Protocol::Scales };
     let selection = Selection { protocol, systems: rate.system, sets: rate.set, cases: rate.cases };
     if rate.judge {
+        let is_named = settings.base_url.is_none() || settings.model != Settings::default().model;
+        ensure!(is_named, "ratings must say which model gave them; name the server's with --model");
         let engine = announced(Engine::load(Settings { method: "plain".into(), ..settings })?);
         let unusable = Panel::judge(&rate.run, &selection, &engine).await?;
         if unusable > 0 {

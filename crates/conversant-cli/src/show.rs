@@ -83,13 +83,19 @@ pub fn skipped(files: &[StoredFile]) {
     }
 }
 
+pub fn day(date: &str) -> &str {
+    date.split('T').next().unwrap_or(date)
+}
+
 pub fn knowledge(found: &Knowledge) -> String {
     if let Some(source) = &found.source {
         return one_line(&format!("{}: {} ({})", found.kind, source.heading, place(&source.path, source.location)));
     }
     let whose = if found.speaker == Some(Role::Assistant) { "assistant's " } else { "" };
     let confidence = found.confidence.map(|share| format!(" ({:.0}%)", share * 100.0)).unwrap_or_default();
-    one_line(&format!("{whose}{}: {}{confidence}", found.kind, found.text))
+    let subject = found.subject.as_ref().map(|subject| format!(", {subject}")).unwrap_or_default();
+    let sure_or_since = found.date.as_deref().map_or(confidence, |date| format!(" (said on {})", day(date)));
+    one_line(&format!("{whose}{}: {}{subject}{sure_or_since}", found.kind, found.text))
 }
 
 /// Says on standard error where the reply, or what led to it, was cut.

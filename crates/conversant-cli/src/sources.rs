@@ -34,6 +34,8 @@ pub async fn run(settings: &Settings, format: Format, command: Command) -> Resul
             ensure!(failed.is_empty(), "not imported: {}", failed.join(", "));
             Ok(())
         }
+        Command::Weights { kind, file } => std::fs::write(&file, sources.classifier(&kind)?)
+            .with_context(|| format!("cannot write {}", file.display())),
         Command::List => list(format, &sources.list()?),
         Command::Remove { name } => {
             let source = sources.remove(&name)?;

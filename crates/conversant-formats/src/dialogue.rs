@@ -4,7 +4,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{DialogueError, Message};
+use crate::{DialogueError, Message, Role};
 
 /// A conversation and what accompanies it. [`Dialogue::from_json`] reads what it serializes to.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -35,6 +35,12 @@ impl Dialogue {
     /// Unknown fields are ignored. `messages` may end with any role, since a saved chat ends with the assistant.
     pub fn from_json(text: &str) -> Result<Dialogue, DialogueError> {
         Self::from_value(parse_line(text)?)
+    }
+
+    /// The index and the text of the user's last message.
+    pub fn last_of_user(&self) -> Option<(usize, &str)> {
+        let index = self.messages.iter().rposition(|message| message.role == Role::User)?;
+        Some((index, &self.messages[index].content))
     }
 
     pub(crate) fn from_value(value: Value) -> Result<Dialogue, DialogueError> {

@@ -75,3 +75,20 @@ pub(crate) fn replace(path: &Path, text: &str) -> Result<()> {
 pub(crate) fn digest(value: &impl Serialize) -> String {
     format!("{:032x}", xxhash_rust::xxh3::xxh3_128(&serde_json::to_vec(value).expect("plain data")))
 }
+
+/// Of the file at `path`, or the files in that folder. `None` if there is no such path, as for a hub's model.
+pub(crate) fn digest_of_files(path: &str) -> Result<Option<String>> {
+    let (path, mut hasher) = (Path::new(path), xxhash_rust::xxh3::Xxh3::new());
+    let inside = path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    for file in
+        std::collections::BTreeSet::from_iter(inside.chain([path.to_owned()])).iter().filter(|file| file.is_file())
+    {
+        let mut reader = BufReader::with_capacity(1 << 20, File::open(file).map_err(LabError::file(file))?);
+        while let bytes @ [_, ..] = reader.fill_buf().map_err(LabError::file(file))? {
+            let read = bytes.len();
+            hasher.update(bytes);
+            reader.consume(read);
+        }
+    }
+    Ok(path.exists().then(|| format!("{:032x}", hasher.digest128())))
+}

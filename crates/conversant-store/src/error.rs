@@ -16,6 +16,9 @@ pub enum StoreError {
     Newer { path: PathBuf, found: usize, supported: usize },
     #[error("{} is another program's database; move it or choose another home folder", path.display())]
     Foreign { path: PathBuf },
+    #[error("the facts are erased, but a process that is reading {} keeps its journal; erase again when it has \
+     finished", path.display())]
+    JournalInUse { path: PathBuf },
     #[error("cannot use the store {}: {cause}; {remedy}", path.display())]
     Database { path: PathBuf, cause: String, remedy: &'static str },
 }

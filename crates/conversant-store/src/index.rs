@@ -38,13 +38,24 @@ impl<T> Default for VectorIndex<T> {
 impl<T> VectorIndex<T> {
     pub(crate) fn push(&mut self, item: T, vector: &[u8]) {
         self.items.push(item);
-        self.vectors.extend(vector.as_chunks().0.iter().map(|&bytes| f16::from_bits(u16::from_le_bytes(bytes))));
+        self.vectors.extend(crate::vectors::from_bytes(vector));
         self.vectors.resize(self.vectors.len().next_multiple_of(PADDING), f16::from_bits(0));
     }
 
     /// Whether it has no items.
     pub fn is_empty(&self) -> bool {
         self.items.is_empty()
+    }
+
+    /// Its items, in the order in which they were added.
+    pub fn items(&self) -> &[T] {
+        &self.items
+    }
+
+    /// The vector of the item at `place`, which may end with more zeros than it was given with.
+    pub fn vector(&self, place: usize) -> Vec<f32> {
+        let width = self.vectors.len() / self.items.len();
+        self.vectors[place * width..][..width].iter().map(|value| value.to_f32()).collect()
     }
 
     /// The `count` items nearest to `query`, a vector of the same embedder: nearest first, and equals in order.

@@ -1,10 +1,12 @@
-//! Keeps labelled examples and the passages of documents in SQLite, and searches them.
+//! Keeps labelled examples, the passages of documents and facts about users in SQLite, and searches them.
 //!
 //! Vectors are kept by embedder and text, apart from whatever uses them. So a text is embedded once, an
 //! interrupted import loses no work, and a source or a file appears or changes in one transaction.
 
+mod classifiers;
 mod collections;
 mod error;
+mod facts;
 mod index;
 mod keywords;
 mod passages;
@@ -19,6 +21,7 @@ use rusqlite::{Connection, Transaction, TransactionBehavior};
 
 pub use collections::{Collection, ReadFile, Root, StoredFile, label, searched_text};
 pub use error::{Result, StoreError};
+pub use facts::{Fact, FactChange, FactId, StoredFact};
 pub use index::{ExampleIndex, Neighbour, VectorIndex};
 pub use keywords::{is_stop_word, keywords};
 pub use passages::{Described, PassageId, StoredPassage};

@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use conversant_formats::documents::Location;
 use rusqlite::{OptionalExtension, params};
+use sha2::{Digest, Sha256};
 
 use crate::keywords::case_marked;
 use crate::{Collection, Result, Store, VectorIndex};
@@ -48,6 +49,18 @@ impl Store {
         let select = "SELECT changes FROM collections WHERE id = ?";
         self.read(|database| {
             Ok(database.query_row(select, [collection.id], |row| row.get(0)).optional()?.unwrap_or(-1))
+        })
+    }
+
+    /// Equal for collections with the same passages and embedder, wherever their files lie.
+    pub fn digest(&self, collection: &Collection) -> Result<Vec<u8>> {
+        self.read(|database| {
+            let mut select = database.prepare(
+                "SELECT key FROM passages JOIN files ON file = files.id JOIN vectors ON vectors.id = passages.vector
+                 WHERE collection = ? ORDER BY key",
+            )?;
+            let mut keys = select.query_map([collection.id], |row| row.get::<_, Vec<u8>>(0))?;
+            keys.try_fold(Sha256::new(), |hash, key| Ok(hash.chain_update(key?))).map(|hash| hash.finalize().to_vec())
         })
     }
 

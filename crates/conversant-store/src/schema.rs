@@ -12,7 +12,9 @@ const LOCK_WAIT: Duration = Duration::from_secs(60);
 
 /// Entry `n` turns format `n` into format `n + 1`. A released entry never changes. Each collection also has an
 /// FTS5 table, `words_ID`.
-const MIGRATIONS: [&str; 1] = ["
+const MIGRATIONS: [&str; 2] = [DOCUMENTS, MEMORY];
+
+const DOCUMENTS: &str = "
     CREATE TABLE vectors (
         id INTEGER PRIMARY KEY,
         key BLOB NOT NULL UNIQUE,
@@ -80,12 +82,36 @@ const MIGRATIONS: [&str; 1] = ["
     CREATE INDEX passages_by_file ON passages (file);
     CREATE INDEX passages_by_vector ON passages (vector);
     CREATE INDEX names_by_passage ON names (passage);
-"];
+";
+
+const MEMORY: &str = "
+    CREATE TABLE classifiers (
+        kind TEXT PRIMARY KEY,
+        examples BLOB NOT NULL,
+        weights BLOB NOT NULL
+    ) STRICT;
+    CREATE TABLE facts (
+        id INTEGER PRIMARY KEY,
+        user TEXT NOT NULL,
+        text TEXT NOT NULL,
+        aspect TEXT NOT NULL,
+        date TEXT NOT NULL,
+        fingerprint TEXT NOT NULL,
+        confidence REAL NOT NULL,
+        vector BLOB NOT NULL
+    ) STRICT;
+    CREATE INDEX facts_by_user ON facts (user);
+    CREATE TABLE heard (digest BLOB PRIMARY KEY) STRICT, WITHOUT ROWID;
+    CREATE TABLE erasures (count INTEGER NOT NULL) STRICT;
+    INSERT INTO erasures VALUES (0);
+";
 
 pub(crate) fn prepare(connection: &mut Connection, path: &Path) -> Result<()> {
     let failed = |error| StoreError::database(path, &error);
     connection.busy_timeout(LOCK_WAIT).map_err(failed)?;
     connection.pragma_update(None, "foreign_keys", true).map_err(failed)?;
+    // Pages that are given up, as when a table outgrows its first, would otherwise keep a copy of a fact.
+    connection.pragma_update(None, "secure_delete", true).map_err(failed)?;
     if format(connection, path)? == MIGRATIONS.len() {
         return Ok(());
     }

@@ -97,6 +97,7 @@ fn replace(
     let mut select =
         database.prepare("SELECT vector FROM examples JOIN sources ON source = sources.id WHERE name = ?")?;
     let old_vectors: Vec<i64> = select.query_map([name], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?;
+    database.execute("DELETE FROM classifiers WHERE kind = (SELECT kind FROM sources WHERE name = ?)", [name])?;
     database.execute("DELETE FROM sources WHERE name = ?", [name])?;
     insert()?;
     delete_unused(database, old_vectors)?;

@@ -16,6 +16,10 @@ pub(crate) fn to_bytes(vector: &[f32]) -> Vec<u8> {
     vector.iter().flat_map(|&value| f16::from_f32(value).to_bits().to_le_bytes()).collect()
 }
 
+pub(crate) fn from_bytes(bytes: &[u8]) -> impl Iterator<Item = f16> {
+    bytes.as_chunks().0.iter().map(|&bytes| f16::from_bits(u16::from_le_bytes(bytes)))
+}
+
 /// Deletes those of the vectors with these `ids` that nothing uses.
 pub(crate) fn delete_unused(database: &rusqlite::Transaction, ids: Vec<i64>) -> rusqlite::Result<()> {
     let mut delete = database.prepare(

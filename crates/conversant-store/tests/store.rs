@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use conversant_formats::Example;
-use conversant_store::{Source, Store, StoreError, keywords};
+use conversant_store::{Fact, FactChange, Source, Store, StoreError, StoredFact, keywords};
 
 fn examples(contents: &[&str]) -> Vec<Example> {
     contents.iter().map(|&content| Example { content: content.into(), knowledge: format!("about {content}") }).collect()
@@ -92,12 +92,22 @@ fn a_file_that_is_not_ours_to_change_is_refused_untouched() {
 }
 
 #[test]
-fn a_store_of_format_1_opens_whole() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("store.sqlite");
-    rusqlite::Connection::open(&path).unwrap().execute_batch(include_str!("format-1.sql")).unwrap();
-    let store = Store::open(&path).unwrap();
-    assert_eq!((store.sources().unwrap(), contents(&store)), (vec![source("first", 2)], vec!["bb".into(), "a".into()]));
+fn a_store_of_each_format_opens_whole() {
+    let scripts = [include_str!("format-1.sql"), include_str!("format-2.sql")];
+    for format in 1..=scripts.len() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("store.sqlite");
+        rusqlite::Connection::open(&path).unwrap().execute_batch(&scripts[..format].concat()).unwrap();
+        let store = Store::open(&path).unwrap();
+        has_the_examples_and_documents(&store);
+        let facts = store.facts("someone").unwrap().into_iter().map(|stored| (stored.fact.text, stored.vector));
+        assert_eq!(Vec::from_iter(facts), Vec::from_iter((format > 1).then(|| ("I row.".into(), vec![1.0, 0.5]))));
+        assert_eq!(store.heard("someone", &["I row."]).unwrap().len(), format - 1);
+    }
+}
+
+fn has_the_examples_and_documents(store: &Store) {
+    assert_eq!((store.sources().unwrap(), contents(store)), (vec![source("first", 2)], vec!["bb".into(), "a".into()]));
     assert!(store.unembedded("print", ["a", "bb"]).unwrap().is_empty());
 
     let collection = store.collection("default").unwrap().unwrap();
@@ -106,4 +116,34 @@ fn a_store_of_format_1_opens_whole() {
     assert_eq!(store.passages(&[1]).unwrap()[0].location.lines, Some([3, 4]));
     assert_eq!(store.describing(&collection, "tar").unwrap()[0].about, 1..=1);
     assert_eq!(*store.passage_index(&collection).unwrap().nearest(&[1.0, 0.0], 1)[0].item, 1);
+}
+
+#[test]
+fn an_erased_fact_is_in_none_of_the_files_and_only_its_user_can_erase_it() {
+    use rand::{RngExt, SeedableRng, rngs::StdRng};
+
+    let (folder, mut random) = (tempfile::tempdir().unwrap(), StdRng::seed_from_u64(1));
+    let (store, mut facts) = (Store::open(&folder.path().join("store.sqlite")).unwrap(), Vec::<(&str, Fact)>::new());
+    let change = |user, added, erased| store.change_facts(user, &[], |_, _| FactChange { added, erased }).unwrap();
+    for number in 0..300 {
+        let (user, text) =
+            (["one", "other"][number % 2], format!("secret {number}.{}", "é".repeat(random.random_range(0..200))));
+        let fact = Fact { id: 0, text, aspect: "home".into(), date: String::new(), confidence: 1.0 };
+        let stored = StoredFact { fact, fingerprint: "print".into(), vector: vec![0.5; 384] };
+        facts.push((user, change(user, vec![stored], Vec::new()).remove(0)));
+        if random.random_bool(0.5) {
+            let (user, fact) = facts.swap_remove(random.random_range(0..facts.len()));
+            change(user, Vec::new(), vec![fact.id]);
+        }
+    }
+    change("a third", Vec::new(), facts.iter().map(|(_, fact)| fact.id).collect());
+    store.finish_erasing().unwrap();
+
+    let files = folder.path().read_dir().unwrap().flat_map(|file| std::fs::read(file.unwrap().path()).unwrap());
+    let on_disk = String::from_utf8_lossy(&files.collect::<Vec<_>>()).into_owned();
+    for start in (0..300).map(|number| format!("secret {number}.")) {
+        assert_eq!(on_disk.contains(&start), facts.iter().any(|(_, fact)| fact.text.starts_with(&start)), "{start}");
+    }
+    assert_eq!(store.facts("one").unwrap().len() + store.facts("other").unwrap().len(), facts.len());
+    assert!(store.facts("   ").unwrap().is_empty());
 }

@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 use crate::cite::MARK;
 use crate::documents::{Consulted, Evidence};
 use crate::plan::Plan;
-use crate::prompt::{NOTES_OPENING, capitalized};
+use crate::prompt::{NOTES_OPENING, REMEMBERED, capitalized};
 use crate::shots::Shot;
 use crate::{
     Backbone, Conversation, Dialogue, Dropped, Error, Injection, Kind, Knowledge, Note, NotedMessage, Origin, Prompt,
@@ -79,7 +79,10 @@ pub(crate) fn compose(
 
     let examples = (furthest > 0).then(|| Dropped::Examples { kind: "shot".into(), count: furthest });
     let turns = (oldest > 0).then_some(Dropped::Turns { kind: None, count: oldest });
-    let notes = draft.notes.iter().filter(|note| !note.is_kept(draft.turns[oldest], weakest));
+    let notes = draft
+        .notes
+        .iter()
+        .filter(|note| !note.is_kept(draft.turns[oldest], weakest) && !note.is_in_its_message(draft.turns[oldest]));
     let notes =
         notes.map(|note| Dropped::Knowledge { kind: note.knowledge.kind.clone(), text: note.knowledge.text.clone() });
     Ok((with_shots(furthest), examples.into_iter().chain(turns).chain(notes).collect()))
@@ -112,6 +115,11 @@ impl PlacedNote<'_> {
     fn is_kept(&self, first_message: usize, weakest: usize) -> bool {
         self.rank >= weakest && self.place.is_none_or(|place| place >= first_message)
     }
+
+    /// Shown the same words twice, a small model says them a third time.
+    fn is_in_its_message(&self, first_message: usize) -> bool {
+        self.knowledge.origin == Origin::Quoted && self.knowledge.message >= Some(first_message)
+    }
 }
 
 impl<'a> Draft<'a> {
@@ -120,14 +128,14 @@ impl<'a> Draft<'a> {
         let (system, turns): (Vec<_>, Vec<_>) =
             (0..messages.len()).partition(|&index| messages[index].role == Role::System);
         let instructions = system.iter().map(|&index| &*messages[index].content);
-        let instructions =
-            instructions.chain(system.is_empty().then_some(&*plan.method.system)).chain([&*plan.method.instruction]);
+        let own = plan.character.as_deref().or(system.is_empty().then_some(&*plan.method.system));
+        let instructions = instructions.chain(own).chain([&*plan.method.instruction]);
         let instruction = instructions.filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n\n");
 
         let task = match (consulted, &plan.method.citing_instruction) {
             (Consulted::Evidence(_) | Consulted::Overview(..), _) if !plan.checks => Some(LOOSE_TASK.to_owned()),
             (Consulted::Evidence(Evidence { answer: Some(answer), .. }), Some(task)) => {
-                Some(format!("The key words are: {answer}\n{task}"))
+                Some(format!("The key words are: {}\n{task}", answer.text))
             }
             (Consulted::Evidence(_), task) => task.clone(),
             _ => None,
@@ -150,8 +158,6 @@ impl<'a> Draft<'a> {
             let kind = plan.kinds.iter().find(|kind| kind.name == knowledge.kind)?;
             let place = match plan.method.injection {
                 _ if knowledge.origin == Origin::Classified && kind.silent.contains(&knowledge.text) => return None,
-                // Shown the same words twice in one message, a small model says them a third time.
-                _ if knowledge.origin == Origin::Quoted && knowledge.message == turns.last().copied() => return None,
                 _ if plan.method.report_only.contains(&kind.name) => return None,
                 Injection::None => return None,
                 Injection::Fine if knowledge.source.is_some() => turns.last().copied(),
@@ -160,6 +166,9 @@ impl<'a> Draft<'a> {
                 Injection::Late => turns.last().copied(),
             };
             let label = match knowledge.speaker {
+                Some(Role::User) if knowledge.origin != Origin::Generated && knowledge.origin != Origin::Classified => {
+                    REMEMBERED.to_owned()
+                }
                 Some(Role::User) => format!("User {}", kind.label()),
                 Some(_) => format!("System {}", kind.label()),
                 None => capitalized(kind.label()),
@@ -195,13 +204,20 @@ impl<'a> Draft<'a> {
 
     /// The prompt without so many of the `oldest` turns and of the `weakest` notes.
     fn prompt(&self, oldest: usize, weakest: usize, shots: &[Shot]) -> Prompt {
-        let kept: Vec<_> = self.notes.iter().filter(|note| note.is_kept(self.turns[oldest], weakest)).collect();
+        let kept: Vec<_> = self
+            .notes
+            .iter()
+            .filter(|note| note.is_kept(self.turns[oldest], weakest) && !note.is_in_its_message(self.turns[oldest]))
+            .collect();
         let places: std::collections::HashSet<_> = kept.iter().map(|note| note.place).collect();
         let notes_at = |place: Option<usize>| {
             let mut notes: Vec<Note> = Vec::new();
             for note in kept.iter().take_while(|_| places.contains(&place)).filter(|note| note.place == place) {
                 match notes.last_mut() {
-                    Some(last) if last.label == note.label => last.text.extend([" ", &note.knowledge.text]),
+                    Some(last) if last.label == note.label => {
+                        let is_unended = note.label == REMEMBERED && last.text.ends_with(char::is_alphanumeric);
+                        last.text.extend([if is_unended { ". " } else { " " }, &note.knowledge.text]);
+                    }
                     _ => notes.push(Note { label: note.label.clone(), text: note.knowledge.text.clone() }),
                 }
             }

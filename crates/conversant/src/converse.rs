@@ -2,75 +2,58 @@
 
 use crate::backbone::collect;
 use crate::cite::Written;
-use crate::{Backbone, Call, Event, Request, Result, Stage, StopReason};
+use crate::echo::EchoFilter;
+use crate::prompt::NOTES_OPENING;
+use crate::{Backbone, Call, Event, Prompt, Request, Result, Stage, StopReason};
 
-/// A shorter message, such as "Good morning!", may well be answered with itself.
-const ECHO_WORDS: usize = 4;
+/// The last is shown even if it is an echo.
+const TRIES: usize = 3;
+const RETRY_HEAT: f32 = 0.35;
+const RETRY_INSTRUCTION: &str = " Say something new.";
 
-/// A small model sometimes opens with the user's whole message, and once it has, does so at every later turn.
-/// This takes such an echo off a reply that goes on after it.
-struct EchoFilter<'a> {
-    /// `None` once the reply is past it.
-    message: Option<&'a str>,
-    held: String,
-}
-
-impl<'a> EchoFilter<'a> {
-    fn new(message: Option<&'a str>) -> Self {
-        let message = message.map(str::trim).filter(|message| message.split_whitespace().count() >= ECHO_WORDS);
-        Self { message, held: String::new() }
-    }
-
-    fn push(&mut self, text: &str, is_last: bool) -> String {
-        self.held += text;
-        if let Some(message) = self.message {
-            let rest = self.held.strip_prefix(message);
-            if !is_last && (message.starts_with(&self.held) || rest.is_some_and(|rest| rest.trim().is_empty())) {
-                return String::new();
-            }
-            self.message = None;
-            if let Some(rest) =
-                rest.filter(|rest| message.ends_with(['.', '!', '?']) && rest.starts_with(char::is_whitespace))
-            {
-                self.held = rest.trim_start().to_owned();
-            }
-        }
-        std::mem::take(&mut self.held)
-    }
-}
-
-/// The reply does not open with `unechoed`.
+/// A `guarded` reply that only repeats what was said is written again, and one that starts on its notes ends there.
 pub(crate) async fn reply(
     backbone: &dyn Backbone,
-    request: Request,
-    unechoed: Option<&str>,
+    mut request: Request,
+    guarded: bool,
     show: &mut impl FnMut(Event),
 ) -> Result<Written> {
-    let (mut filter, mut written) = (EchoFilter::new(unechoed), Written::default());
-    let pass_on = |event: Event| match event {
-        Event::Text(text) => written.say(&filter.push(text, false), show),
-        other => show(other),
-    };
-    let (output, usage) = collect(backbone.submit(vec![request]).remove(0), pass_on).await?;
-    written.say(&filter.push("", true), show);
-    let ran_out = usage.finish == StopReason::Length;
-    Ok(Written { ran_out, calls: vec![Call { stage: Stage::Reply, kind: None, usage, output }], ..written })
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn only_a_whole_opening_echo_with_more_after_it_is_taken_off() {
-        for (message, reply, want) in [
-            ("I live in York.", "I live in York. What a city!", "What a city!"),
-            ("I live in York.", "I live in a computer.", "I live in a computer."),
-            ("I live in York.", "I live in York.", "I live in York."),
-            ("Once upon a time", "Once upon a time there was", "Once upon a time there was"),
-            ("Good morning!", "Good morning! Hello.", "Good morning! Hello."),
-        ] {
-            let mut filter = super::EchoFilter::new(Some(message));
-            let shown: String = reply.chars().map(|character| filter.push(&character.to_string(), false)).collect();
-            assert_eq!(shown + &filter.push("", true), want);
+    let mut written = Written::default();
+    loop {
+        let mut filter = EchoFilter::default();
+        let mut attempt = request.clone();
+        if let (Prompt::Conversation(conversation), true) = (&request.prompt, guarded) {
+            filter = EchoFilter::new(conversation);
+            let has_notes = conversation.messages.last().is_some_and(|last| !last.notes.is_empty());
+            // A server may take no more stop strings than the caller's own.
+            attempt.decoding.stop.extend((has_notes && backbone.host().is_none()).then(|| NOTES_OPENING.to_owned()));
+        }
+        let pass_on = |event: Event| match event {
+            Event::Text(text) => written.say(&filter.push(text), show),
+            other => show(other),
+        };
+        let (output, usage) = collect(backbone.submit(vec![attempt]).remove(0), pass_on).await?;
+        written.ran_out = usage.finish == StopReason::Length;
+        let only_recited = guarded && output.is_empty() && !written.ran_out && request.decoding.stop.is_empty();
+        written.calls.push(Call { stage: Stage::Reply, kind: None, usage, output });
+        if !(filter.is_echo() || only_recited) || written.calls.len() == TRIES || !vary(&mut request, backbone)? {
+            written.say(&filter.release(), show);
+            return Ok(written);
         }
     }
+}
+
+/// Changes `request` so that it gets another reply. Returns whether it still fits.
+fn vary(request: &mut Request, backbone: &dyn Backbone) -> Result<bool> {
+    let temperature = &mut request.decoding.temperature;
+    match &mut request.prompt {
+        Prompt::Conversation(conversation) if *temperature == 0.0 || request.decoding.beams > 1 => {
+            conversation.instruction += RETRY_INSTRUCTION;
+        }
+        _ => {
+            *temperature = (*temperature + RETRY_HEAT).min(2.0);
+            request.decoding.seed = request.decoding.seed.map(|seed| seed.wrapping_add(1));
+        }
+    }
+    Ok(backbone.room(&request.prompt)? > 0)
 }

@@ -1,4 +1,4 @@
-//! One turn: explore, compose, generate, check. The command line, the server and the library all come through here.
+//! One turn: explore, compose, generate, check, remember. The command line, the server and the library all come through here.
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;
@@ -11,12 +11,13 @@ use crate::cite::{self, Written};
 use crate::compose::compose;
 use crate::documents::Consulted;
 use crate::explore::Explorers;
+use crate::memory::{Heard, identity};
 use crate::plan::Plan;
 use crate::resources::Resources;
 use crate::{
-    Backbone, Dialogue, Documents, Error, Exploration, Explorer, Grounding, Injection, Knowledge, Likelihood,
-    LocalBackbone, Origin, RemoteBackbone, Request, Result, Role, Seconds, Settings, StopReason, Turn, Variation,
-    converse,
+    Backbone, Dialogue, Documents, Error, Exploration, Explorer, Fact, Grounding, Injection, Knowledge, Likelihood,
+    LocalBackbone, Memory, Origin, RemoteBackbone, Request, Result, Role, Seconds, Settings, StopReason, Turn,
+    Variation, character, converse,
 };
 
 /// The models, examples and method that answer dialogues. Share one between tasks: their turns are batched.
@@ -75,16 +76,19 @@ impl Engine {
         settings: &Settings,
         backbone: impl FnOnce(&Plan, &Runtime) -> Result<Option<Arc<dyn Backbone>>>,
     ) -> Result<Self> {
-        let (plan, resources) = (Plan::new(settings, Variation::default())?, Resources::open(settings)?);
+        let character = settings.persona.as_deref().map(character::prompt).transpose()?.map(Arc::from);
+        let (plan, resources) = (Plan::new(settings, character, Variation::default())?, Resources::open(settings)?);
         let explorers = Arc::new(Explorers::new(&resources)?);
         explorers.prepare(&plan)?;
-        Ok(Self { backbone: backbone(&plan, &resources.runtime)?, plan, resources, explorers })
+        let backbone = backbone(&plan, &resources.runtime)?;
+        backbone.as_ref().map(|backbone| resources.caches.backbone.get_or_init(|| Arc::downgrade(backbone)));
+        Ok(Self { backbone, plan, resources, explorers })
     }
 
     /// An engine with this one's settings changed by `variation`. It is cheap, and shares the models, the
     /// documents and all that has been explored.
     pub fn vary(&self, variation: Variation) -> Result<Self> {
-        Ok(Self { plan: Plan::new(&self.resources.settings, variation)?, ..self.clone() })
+        Ok(Self { plan: Plan::new(&self.resources.settings, self.plan.character.clone(), variation)?, ..self.clone() })
     }
 
     /// Loads now what the next turn would have to, such as the models for a first document. It blocks.
@@ -100,6 +104,11 @@ impl Engine {
     /// The documents that it answers from.
     pub fn documents(&self) -> &Documents {
         &self.explorers.documents
+    }
+
+    /// What it remembers of its users.
+    pub fn memory(&self) -> &Memory {
+        &self.explorers.memory
     }
 
     /// The model that replies; `None` in an engine that needs none to explore.
@@ -154,7 +163,7 @@ impl Engine {
         let (start, plan) = (Instant::now(), &self.plan);
         let backbone = self.backbone().ok_or(Error::ExploresOnly)?;
         let is_remote = backbone.host().is_some();
-        let Exploration { knowledge, consulted, shots, mut dropped, mut calls, .. } =
+        let Exploration { knowledge, consulted, shots, mut dropped, mut calls, heard, .. } =
             self.explore_for(dialogue, is_remote).await?;
         let (prompt, mut left_out) = compose(backbone, plan, dialogue, &knowledge, &consulted, &shots)?;
         on_event(Event::Knowledge(&knowledge));
@@ -165,35 +174,43 @@ impl Engine {
             on_event(event);
         };
         // The paper's methods keep whatever the model writes, and so does a caller with a model of its own.
-        let filters = plan.method.injection == Injection::Late && plan.method.shots == 0 && plan.relay.is_none();
-        let unechoed = dialogue.messages.last().map(|last| &*last.content).filter(|_| filters);
-        let request = |prompt| Request::new(prompt, plan.reply.clone());
+        let guarded = plan.method.injection == Injection::Late && plan.method.shots == 0 && plan.relay.is_none();
+        let user = identity(dialogue)?;
+        let request = |prompt| Request::new(prompt, plan.reply.clone(), user);
+        let related = if let Consulted::NotFound(related) = &consulted { related.clone() } else { None };
         let mut written = match consulted {
-            Consulted::NotFound => Written::not_found(),
+            Consulted::NotFound(_) => Written::not_found(),
             Consulted::Evidence(evidence) if plan.checks => {
                 cite::answer(backbone, request(prompt), evidence, &mut show).await?
             }
             Consulted::Overview(documents, openings) if plan.checks => cite::overview(documents, openings, &mut show),
-            _ => converse::reply(backbone, request(prompt), unechoed, &mut show).await?,
+            _ => converse::reply(backbone, request(prompt), guarded, &mut show).await?,
         };
         calls.append(&mut written.calls);
         if written.grounding == Grounding::NotFound && plan.answers_anyway {
             let own: Vec<_> = knowledge.iter().filter(|found| found.origin != Origin::Retrieved).cloned().collect();
             let prompt;
             (prompt, left_out) = compose(backbone, plan, dialogue, &own, &Consulted::Nothing, &shots)?;
-            let reply = converse::reply(backbone, request(prompt), unechoed, &mut show).await?;
+            let reply = converse::reply(backbone, request(prompt), guarded, &mut show).await?;
             written = Written { grounding: Grounding::NotFound, ..reply };
         } else if written.grounding == Grounding::NotFound {
-            written.say(cite::NOT_FOUND, &mut show);
+            written.refuse(related.as_ref(), &mut show);
         }
 
         let Written { reply, grounding, citations, quoted, ran_out, calls: last_calls } = written;
         calls.extend(last_calls);
         dropped.extend(left_out);
+        let remembered = self.remember(heard).await?;
         let finish = if ran_out { StopReason::Length } else { StopReason::Stop };
         let total = start.elapsed().as_secs_f64();
         let seconds = Seconds { total, first_token: first_token.or(Some(total)) };
-        Ok(Turn { reply, finish, knowledge, grounding, citations, quoted, dropped, seconds, calls })
+        Ok(Turn { reply, finish, knowledge, grounding, citations, quoted, dropped, remembered, seconds, calls })
+    }
+
+    async fn remember(&self, heard: Option<Heard>) -> Result<Vec<Fact>> {
+        let Some(heard) = heard.filter(|heard| !heard.statements.is_empty()) else { return Ok(Vec::new()) };
+        let memory = self.memory().clone();
+        self.resources.compute(move || memory.learn(&heard)).await
     }
 }
 

@@ -57,6 +57,10 @@ pub enum Error {
         "the method {method} has no shots; import some with `conversant sources import SET PATH --shots-for {method}`"
     )]
     NoShots { method: String },
+    #[error("{user} has no fact {id}; list their facts to see the number of each")]
+    NoSuchFact { user: String, id: i64 },
+    #[error("cannot use the persona {name:?}: {cause}")]
+    Persona { name: String, cause: String },
     #[error("cannot use the upload {name:?}: {cause}")]
     Upload { name: String, cause: String },
     #[error("{host} has several models; name one with --model: {}", choices(names))]

@@ -26,10 +26,10 @@ pub struct Kind {
     /// Of generation; zero is greedy.
     #[serde(default)]
     pub temperature: f32,
-    /// A vote with a smaller share than this finds nothing.
+    /// A classifier that is less sure than this finds nothing.
     #[serde(default = "Kind::default_min_confidence")]
     pub min_confidence: f32,
-    /// Results of a vote that are reported but not put in the prompt, because they say nothing.
+    /// Labels that are reported but not put in the prompt, because they say nothing.
     #[serde(default)]
     pub silent: Vec<String>,
 }
@@ -54,6 +54,8 @@ pub(crate) fn count<const N: usize>() -> usize {
 impl Kind {
     /// The kind of the text that a dialogue gives in its `knowledge` field.
     pub(crate) const WORLD: &str = "world";
+    /// The kind that also names a subject.
+    pub(crate) const TOPIC: &str = "topic";
 
     fn default_min_confidence() -> f32 {
         0.3

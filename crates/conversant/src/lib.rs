@@ -17,14 +17,19 @@
 //! and dropping one stops its work. Implement [`Backbone`] to put another model behind the same [`Engine`].
 
 mod backbone;
+mod caches;
+mod character;
 mod cite;
+mod classify;
 mod compose;
 mod converse;
 mod documents;
+mod echo;
 mod engine;
 mod error;
 mod explore;
 mod kind;
+mod memory;
 mod method;
 mod plan;
 mod progress;
@@ -34,6 +39,7 @@ mod resources;
 mod settings;
 mod shots;
 mod sources;
+mod statement;
 mod turn;
 
 pub use backbone::{
@@ -43,11 +49,12 @@ pub use backbone::{
 pub use conversant_formats::documents::{ChildReader, Location};
 pub use conversant_formats::{Dataset, Dialogue, Example, Message, Role};
 pub use conversant_nn::{Decoding, ModelError, Precision, StopReason};
-pub use conversant_store::{Source, StoredFile, StoredPassage};
+pub use conversant_store::{Fact, FactId, Source, StoredFile, StoredPassage};
 pub use documents::{Documents, Hit, Synced};
 pub use engine::{Embedded, Engine, Event};
 pub use error::{Error, Result};
 pub use kind::{Kind, Scope};
+pub use memory::Memory;
 pub use method::{Explorer, Injection, Method};
 pub use plan::Variation;
 pub use progress::{OnProgress, Progress, Unit};

@@ -54,9 +54,9 @@ pub struct Method {
 pub enum Explorer {
     /// The backbone writes it after seeing the nearest examples, as in KnowEE.
     Generate,
-    /// The nearest examples vote with their labels.
-    Vote,
-    /// It is what the user said about themselves, word for word.
+    /// A classifier that was fitted to its examples labels it.
+    Classify,
+    /// It is the user's own words: lasting facts for a kind of a speaker, and otherwise what they want now.
     Quote,
     /// It is not looked for.
     None,
@@ -76,18 +76,13 @@ pub enum Injection {
     None,
 }
 
-impl Explorer {
-    pub(crate) fn needs_examples(self) -> bool {
-        matches!(self, Self::Generate | Self::Vote)
-    }
-}
-
 fn hundredths<const N: u8>() -> f32 {
     f32::from(N) / 100.0
 }
 
 impl Method {
-    pub(crate) fn explorer_for(&self, kind: &str) -> Explorer {
+    /// How it finds the kind with that name.
+    pub fn explorer_for(&self, kind: &str) -> Explorer {
         self.explorers.get(kind).copied().unwrap_or(self.explorer)
     }
 }

@@ -39,10 +39,12 @@ pub(crate) struct Plan {
     /// Whether an answer from documents is checked and cited.
     pub checks: bool,
     pub relay: Option<Arc<Relay>>,
+    /// The system prompt that [`Settings::persona`] stands for.
+    pub character: Option<Arc<str>>,
 }
 
 impl Plan {
-    pub fn new(settings: &Settings, variation: Variation) -> Result<Self> {
+    pub fn new(settings: &Settings, character: Option<Arc<str>>, variation: Variation) -> Result<Self> {
         let method = settings.method_named(variation.method.as_ref().unwrap_or(&settings.method))?;
         let mut kinds = settings.all_kinds()?;
         let without = settings.without.iter().chain(&variation.without).map(|name| name.to_lowercase());
@@ -65,6 +67,14 @@ impl Plan {
         };
         reply.check()?;
         let checks = method.citing_instruction.is_some() && !variation.unchecked;
-        Ok(Self { method, kinds, reply, answers_anyway: variation.answers_anyway, checks, relay: variation.relay })
+        Ok(Self {
+            method,
+            kinds,
+            reply,
+            answers_anyway: variation.answers_anyway,
+            checks,
+            relay: variation.relay,
+            character,
+        })
     }
 }

@@ -6,6 +6,8 @@ use crate::{Example, Relay, Role};
 
 /// Starts the notes that follow a message in a chat.
 pub(crate) const NOTES_OPENING: &str = "(Background";
+/// The label of the user's own words that the prompt no longer shows in their place.
+pub(crate) const REMEMBERED: &str = "The user said earlier";
 
 /// A request for text.
 #[derive(Clone, Debug, PartialEq)]

@@ -1,4 +1,4 @@
-//! What examples and documents both rest on: the store, the embedder and the threads, each set up when first needed.
+//! What examples, documents and memory rest on: the store, the embedder and the threads, each set up when first needed.
 
 use std::sync::{Arc, OnceLock};
 
@@ -7,6 +7,8 @@ use conversant_store::Store;
 use futures::channel::oneshot;
 use tokio::sync::Semaphore;
 
+use crate::caches::Caches;
+use crate::classify::Classifiers;
 use crate::{Error, Result, Settings};
 
 /// The most work that an interruption loses.
@@ -16,6 +18,8 @@ pub(crate) struct Resources {
     pub settings: Settings,
     pub runtime: Runtime,
     pub store: Store,
+    pub classifiers: Classifiers,
+    pub caches: Caches,
     embedder: OnceLock<Embedder>,
     /// A thread that waits in the pool takes up other work, so without a bound the first job would finish last.
     computing: Arc<Semaphore>,
@@ -44,7 +48,8 @@ impl Resources {
         };
         let runtime = settings.runtime()?;
         let computing = Arc::new(Semaphore::new(runtime.threads()));
-        Ok(Arc::new(Self { settings: settings.clone(), runtime, store, embedder: OnceLock::new(), computing }))
+        let (classifiers, caches, embedder) = Default::default();
+        Ok(Arc::new(Self { settings: settings.clone(), runtime, store, classifiers, caches, embedder, computing }))
     }
 
     pub fn embedder(&self) -> Result<&Embedder> {

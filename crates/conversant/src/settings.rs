@@ -39,6 +39,8 @@ pub struct Settings {
     pub docs: Vec<PathBuf>,
     /// The name of the method.
     pub method: String,
+    /// The assistant's character: a file with text or a JSON character card, or the text itself.
+    pub persona: Option<String>,
     /// Kinds of knowledge to leave out.
     pub without: Vec<String>,
     /// Of both models.
@@ -92,6 +94,7 @@ impl Default for Settings {
             collection: crate::documents::DEFAULT_COLLECTION.into(),
             docs: Vec::new(),
             method: "grounded".into(),
+            persona: None,
             without: Vec::new(),
             precision: Precision::default(),
             context: None,

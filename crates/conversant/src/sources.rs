@@ -8,16 +8,19 @@ use conversant_formats::{
 };
 use conversant_store::{ExampleIndex, Source};
 
+use crate::classify::{Classifier, check_labels};
 use crate::resources::Resources;
-use crate::{Error, Progress, Result, Settings, Unit};
+use crate::{Error, Explorer, Method, Progress, Result, Settings, Unit};
 
 /// Model-written and model-labelled.
-const STARTER: [(&str, &str); 5] = [
+const STARTER: [(&str, &str); 7] = [
     ("emotion", include_str!("../starter/emotion.tsv")),
     ("topic", include_str!("../starter/topic.tsv")),
     ("persona", include_str!("../starter/persona.tsv")),
     ("event", include_str!("../starter/event.tsv")),
     ("world", include_str!("../starter/world.tsv")),
+    (crate::statement::KIND, include_str!("../starter/statements.tsv")),
+    (crate::memory::OCCASIONS, include_str!("../starter/occasions.tsv")),
 ];
 
 /// The sources of examples in a home folder. An engine reads them when it loads.
@@ -68,7 +71,20 @@ impl Sources {
                 return Err(Error::unknown("data set or kind", name, known));
             }
         };
-        self.keep(name, kind, set)
+        let classifies = |method: Method| method.explorer_for(kind) == Explorer::Classify;
+        let is_classified = self.resources.settings.all_methods().into_iter().any(classifies);
+        is_classified.then(|| check_labels(kind, &set.examples)).transpose()?;
+        let imported = self.keep(name, kind, set)?;
+        // Until a source of another embedder has been imported again, there is nothing to fit.
+        match is_classified.then(|| self.classifier(kind)) {
+            Some(Err(error)) if !matches!(error, Error::EmbedderMismatch { .. }) => Err(error),
+            _ => Ok(imported),
+        }
+    }
+
+    /// The weights of the classifier of `kind`, which is fitted now if need be.
+    pub fn classifier(&self, kind: &str) -> Result<Vec<u8>> {
+        Ok(Classifier::load(kind, &self.resources)?.to_bytes())
     }
 
     /// Imports the exchanges of the dialogue set called `set` at `path` as shots for `method`, under the name
@@ -116,6 +132,14 @@ impl Sources {
             known().filter(|known| known.split_once(':').is_some_and(|(kind, _)| kind == name)).collect();
         let full_name = if let [only] = tables[..] { only } else { name };
         self.resources.store.remove_source(full_name)?.ok_or_else(|| Error::unknown("source", name, known()))
+    }
+
+    /// Whether `kind` has examples other than its starter set.
+    pub(crate) fn has_own(&self, kind: &str) -> Result<bool> {
+        Ok(match &self.resources.settings.examples {
+            Some(given) => given.contains_key(kind),
+            None => self.list()?.iter().any(|source| source.kind == kind),
+        })
     }
 
     /// The examples of `kind`, ready to search.

@@ -6,8 +6,9 @@ use conversant_store::{StoredPassage, label};
 use serde::Serialize;
 
 use crate::documents::Consulted;
+use crate::memory::Heard;
 use crate::shots::Shot;
-use crate::{Location, Role, StopReason, Usage};
+use crate::{Fact, Location, Role, StopReason, Usage};
 
 /// A reply and how it came about.
 #[derive(Clone, Debug, Serialize)]
@@ -27,6 +28,9 @@ pub struct Turn {
     pub quoted: bool,
     /// What was left out to fit the context.
     pub dropped: Vec<Dropped>,
+    /// What was newly remembered of the user.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub remembered: Vec<Fact>,
     /// How long it took.
     pub seconds: Seconds,
     /// Every call of the backbone.
@@ -51,6 +55,9 @@ pub struct Exploration {
     /// Nearest first.
     #[serde(skip)]
     pub(crate) shots: Vec<Shot>,
+    /// Present when the user is to be remembered.
+    #[serde(skip)]
+    pub(crate) heard: Option<Heard>,
 }
 
 /// One thing found out about a dialogue.
@@ -68,8 +75,14 @@ pub struct Knowledge {
     pub speaker: Option<Role>,
     /// How it was found.
     pub origin: Origin,
-    /// The share of the vote, when it was classified.
+    /// The probability that it is right; `None` for what was generated or given.
     pub confidence: Option<f32>,
+    /// What in particular is talked about, for a topic.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subject: Option<String>,
+    /// When it was said, if it was remembered.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub date: Option<String>,
     /// Where it stands, when it was retrieved.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<Place>,
@@ -82,8 +95,10 @@ pub struct Knowledge {
 pub enum Origin {
     /// Written by the backbone.
     Generated,
-    /// Voted for by the nearest examples.
+    /// Chosen by a classifier.
     Classified,
+    /// The user's own words in an earlier conversation.
+    Remembered,
     /// The speaker's own words.
     Quoted,
     /// A passage of the user's documents.

@@ -24,8 +24,14 @@ Ctrl-C stops a reply. A message that starts with a slash and a word needs a seco
 /// Messages shown again when a conversation is resumed.
 const RECAP: usize = 4;
 
-pub async fn run(settings: Settings, format: Format, Chat { system, save, resume }: Chat) -> Result<()> {
+pub async fn run(
+    settings: Settings,
+    format: Format,
+    user: Option<String>,
+    Chat { system, save, resume }: Chat,
+) -> Result<()> {
     let mut transcript = resume.map_or_else(|| Ok(Transcript::new(system)), Transcript::resume)?;
+    transcript.dialogue.user = user.or(transcript.dialogue.user);
     save.map(|path| transcript.choose_file(&path)).transpose()?;
     let (model, engine) = (settings.model.clone(), announced(Engine::load(settings)?));
     let (mut editor, is_interactive) = (DefaultEditor::new()?, std::io::stdin().is_terminal());

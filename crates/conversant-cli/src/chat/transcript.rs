@@ -68,6 +68,7 @@ impl Transcript {
         let mut messages = record.get("messages").and_then(Value::as_array).cloned().unwrap_or_default();
         messages.extend(self.dialogue.messages.iter().skip(messages.len()).map(|message| json!(message)));
         record.insert("messages".into(), messages.into());
+        record.extend(self.dialogue.user.as_ref().map(|user| ("user".into(), json!(user))));
         let write = || -> std::io::Result<()> {
             let mut file = NamedTempFile::new_in(path.parent().unwrap_or(path))?;
             writeln!(file, "{}", serde_json::to_string(&record)?)?;

@@ -75,8 +75,11 @@ impl From<Error> for ApiError {
         match &error {
             Error::Unknown { what: "method", .. } => Self::unknown_model(&error),
             Error::Unknown { what: "kind", .. } => with(StatusCode::BAD_REQUEST).param("conversant"),
-            Error::Unknown { .. } | Error::NoDocuments => with(StatusCode::NOT_FOUND),
-            Error::NoExamples { .. } | Error::NoShots { .. } => with(StatusCode::BAD_REQUEST),
+            Error::Unknown { .. } | Error::NoDocuments | Error::NoSuchFact { .. } => with(StatusCode::NOT_FOUND),
+            Error::Invalid { what: "user", .. } => with(StatusCode::BAD_REQUEST).param("user"),
+            Error::Invalid { what: "fact" | "collection", .. } | Error::NoExamples { .. } | Error::NoShots { .. } => {
+                with(StatusCode::BAD_REQUEST)
+            }
             Error::NothingToAnswer => with(StatusCode::BAD_REQUEST).param("messages"),
             Error::TooLong { .. } => with(StatusCode::BAD_REQUEST).param("messages").code("context_length_exceeded"),
             Error::Upload { .. } => with(StatusCode::UNPROCESSABLE_ENTITY).param("file"),

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use axum::body::Bytes;
-use axum::extract::{FromRequest, Request};
+use axum::extract::rejection::QueryRejection;
+use axum::extract::{FromRequest, Query, Request};
 use axum::http::StatusCode;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
@@ -24,6 +25,10 @@ pub async fn in_time<T>(reading: impl Future<Output = Result<T, ApiError>>) -> R
 pub fn unreadable(status: StatusCode, cause: String) -> ApiError {
     let too_large = format!("the request is larger than the limit of {} MiB", BODY_BYTES >> 20);
     ApiError::new(status, if status == StatusCode::PAYLOAD_TOO_LARGE { too_large } else { cause })
+}
+
+pub fn parsed<T>(query: Result<Query<T>, QueryRejection>) -> Result<T, ApiError> {
+    query.map(|query| query.0).map_err(|no| unreadable(no.status(), no.body_text()))
 }
 
 /// A body that is a JSON object.

@@ -4,8 +4,9 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use axum::extract::{Request, State};
+use axum::extract::{FromRequestParts, Request, State};
 use axum::http::header::{AUTHORIZATION, HOST, ORIGIN};
+use axum::http::request::Parts;
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, StatusCode};
 use axum::middleware::Next;
@@ -20,10 +21,19 @@ pub enum Access {
     Admin,
 }
 
-impl Access {
-    pub fn check_admin(self) -> Result<(), ApiError> {
-        let message = "only an administrator's key may change documents; the server takes one with --admin-key";
-        if self == Self::Admin { Ok(()) } else { Err(ApiError::new(StatusCode::FORBIDDEN, message)) }
+/// Refuses any other caller, before the body is read.
+pub struct Admin;
+
+impl<S: Sync> FromRequestParts<S> for Admin {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, ApiError> {
+        let message = "only an administrator's key may change documents or use stored memory; the server takes one with --admin-key";
+        if parts.extensions.get() == Some(&Access::Admin) {
+            Ok(Self)
+        } else {
+            Err(ApiError::new(StatusCode::FORBIDDEN, message))
+        }
     }
 }
 

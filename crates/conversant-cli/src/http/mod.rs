@@ -19,8 +19,8 @@ use tokio::net::TcpListener;
 
 use crate::show;
 pub use error::ApiError;
-pub use extract::{BODY_BYTES, Fields, Texts, in_time, unreadable};
-pub use guard::{Access, Keys};
+pub use extract::{BODY_BYTES, Fields, Texts, in_time, parsed, unreadable};
+pub use guard::{Access, Admin, Keys};
 
 /// An address that is listened on, and the keys that open it.
 pub struct Site {

@@ -3,6 +3,7 @@
 mod chat;
 mod documents;
 mod embeddings;
+mod memory;
 mod metrics;
 mod models;
 mod queue;
@@ -32,7 +33,7 @@ pub struct Serve {
     /// A key that may chat and read; may be repeated
     #[arg(long, value_name = "KEY", env = "CONVERSANT_API_KEY", hide_env_values = true, value_delimiter = ',')]
     api_key: Vec<String>,
-    /// A key that may also change documents; may be repeated
+    /// A key that may also change documents, and read and change memory; may be repeated
     #[arg(long, value_name = "KEY", env = "CONVERSANT_ADMIN_KEY", hide_env_values = true, value_delimiter = ',')]
     admin_key: Vec<String>,
     /// Refuse questions that the documents don't answer, even for a caller with a system prompt or tools
@@ -67,6 +68,7 @@ pub async fn run(settings: Settings, Serve { listen, api_key, admin_key, strict,
     let queue = queue.map_or(if upstream.is_some() { 256 } else { 64 }, NonZeroU16::get);
     let places = Arc::new(Semaphore::new(queue.into()));
     let server = Server { methods: models::usable(&engine), engine, upstream, strict, places, metrics: Metrics::new() };
+    tokio::spawn(memory::watch_erasures(server.engine.memory().clone()));
     let routes = routes(&site, Arc::new(server));
     site.serve(routes).await
 }
@@ -86,6 +88,7 @@ fn routes(site: &Site, server: Arc<Server>) -> Router {
         .route("/v1/documents", get(documents::list).post(documents::upload).delete(documents::remove))
         .route("/v1/documents/sync", post(documents::sync))
         .route("/v1/documents/search", get(documents::search))
+        .route("/v1/memory", get(memory::list).post(memory::set).delete(memory::forget))
         .route("/metrics", get(metrics::show))
         .with_state(Arc::clone(&server));
     site.routes(open, with_key).layer(from_fn_with_state(server, metrics::count))

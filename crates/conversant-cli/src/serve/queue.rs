@@ -5,6 +5,7 @@ use std::sync::Arc;
 use axum::extract::FromRequestParts;
 use axum::http::StatusCode;
 use axum::http::request::Parts;
+use conversant::Engine;
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::metrics::InFlight;
@@ -23,5 +24,18 @@ impl FromRequestParts<Arc<Server>> for Place {
         let full = |_| ApiError::new(StatusCode::TOO_MANY_REQUESTS, "the queue is full; try again shortly");
         let permit = Arc::clone(&server.places).try_acquire_owned().map_err(full)?;
         Ok(Self { _permit: permit, _counted: server.metrics.in_flight() })
+    }
+}
+
+impl Place {
+    /// The work keeps this place until it ends, also when the caller has gone.
+    pub async fn blocking<T: Send + 'static>(
+        self,
+        server: &Arc<Server>,
+        work: impl FnOnce(&Engine) -> conversant::Result<T> + Send + 'static,
+    ) -> Result<T, ApiError> {
+        let server = Arc::clone(server);
+        let done = tokio::task::spawn_blocking(move || (work(&server.engine), self).0).await;
+        Ok(done.map_err(|panic| ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, panic))??)
     }
 }

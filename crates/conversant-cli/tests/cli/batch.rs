@@ -28,7 +28,9 @@ fn a_bad_line_is_reported_in_its_place_and_the_others_are_answered() {
 fn json_has_the_documented_fields_and_calls_only_with_a_trace() {
     let home = Home::new();
     let turn = home.run("ask --json --trace --max-tokens 3 I'm a pilot. Thank you so much!", "").ok().json().remove(0);
-    let persona = json!({"kind": "persona", "text": "I'm a pilot.", "message": 0, "speaker": "user", "origin": "quoted", "confidence": null});
+    let confidence = &turn["knowledge"].as_array().unwrap().last().unwrap()["confidence"];
+    assert!(confidence.as_f64().unwrap() > 0.6);
+    let persona = json!({"kind": "persona", "text": "I'm a pilot.", "message": 0, "speaker": "user", "origin": "quoted", "confidence": confidence});
     assert!(turn["knowledge"].as_array().unwrap().contains(&persona), "{turn}");
     assert_eq!([&turn["grounding"], &turn["citations"], &turn["dropped"]], [&json!("none"), &json!([]), &json!([])]);
     assert!(turn["seconds"]["first_token"].as_f64().unwrap() <= turn["seconds"]["total"].as_f64().unwrap());

@@ -4,6 +4,7 @@ mod batch;
 mod chat;
 mod docs;
 mod eval;
+mod memory;
 mod remote;
 mod score;
 mod serve;

@@ -11,6 +11,8 @@ use crate::{Dialogue, Message};
 pub enum Replies {
     /// Only the last, as KnowEE does.
     Last,
+    /// Only the one halfway through, for a set whose last replies are mostly farewells.
+    Middle,
     /// All of them. Those of one conversation are not independent.
     Every,
 }
@@ -35,8 +37,12 @@ impl Corpus {
     /// The cases, in order. A conversation without a reply gives none.
     pub fn cases(&self, which: Replies) -> impl Iterator<Item = Case> {
         self.conversations.iter().flat_map(move |conversation| {
-            let last = conversation.replies().next_back();
-            let places = conversation.replies().filter(move |&place| which == Replies::Every || Some(place) == last);
+            let only = match which {
+                Replies::Last => conversation.replies().next_back(),
+                Replies::Middle => conversation.replies().nth(conversation.replies().count() / 2),
+                Replies::Every => None,
+            };
+            let places = conversation.replies().filter(move |&place| only.is_none_or(|only| place == only));
             places.map(|place| conversation.case(place))
         })
     }

@@ -1,12 +1,13 @@
 //! Reads an experiment's examples and test cases, and keeps out the cases that a system could have seen.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use conversant::{Example, Settings};
 use conversant_formats::{Case, Corpus, Dataset, DialogueSet, Replies, Seen, Split, open, read_lines, read_table};
 
 use super::file::{Examples, File, Set, Shots};
+use crate::ledger::digest;
 use crate::{Entities, LabError, Result, Scorer, Unigrams};
 
 pub(super) struct Data {
@@ -21,6 +22,8 @@ pub(super) struct Cases {
     pub conversations: usize,
     pub leaked: usize,
     pub scorer: Scorer,
+    /// The split's gold knowledge, if it is to be indexed: each text with its conversation's topic.
+    knowledge: BTreeMap<String, String>,
 }
 
 impl Data {
@@ -63,6 +66,11 @@ impl Cases {
     fn read(set: &Set, folder: &Path, seen: &Seen, limit: usize) -> Result<Self> {
         let mut test = corpus(&set.format, &folder.join(&set.path), set.split.as_deref())?;
         let (conversations, mut scorer) = (test.conversations.len(), Scorer::default());
+        let knowledge = test.conversations.iter().filter(|_| set.index_knowledge).flat_map(|one| {
+            let topic = one.labels.get("topic").and_then(|topics| topics.first()).map_or("text", String::as_str);
+            one.utterances.iter().filter_map(move |turn| Some((turn.knowledge.clone()?, topic.to_owned())))
+        });
+        let knowledge = knowledge.collect();
         test.remove_seen(seen);
         if let Some(path) = &set.training {
             let (training, mut seen) = (corpus(&set.format, &folder.join(path), Some("train"))?, Seen::default());
@@ -78,7 +86,21 @@ impl Cases {
         if cases.is_empty() {
             return Err(LabError::AllLeaked { set: set.name.clone() });
         }
-        Ok(Self { cases, conversations, leaked: conversations - test.conversations.len(), scorer })
+        Ok(Self { cases, conversations, leaked: conversations - test.conversations.len(), scorer, knowledge })
+    }
+
+    /// Writes a file for each text of the knowledge, named after its topic, into a folder of `run`.
+    pub fn write_knowledge(&self, run: &Path) -> Result<PathBuf> {
+        let folder = run.join("knowledge").join(digest(&self.knowledge));
+        for (number, (text, topic)) in self.knowledge.iter().enumerate() {
+            let name = String::from_iter(topic.chars().map(|c| if c.is_alphanumeric() { c } else { ' ' }).take(50));
+            let (inner, name) = (folder.join(number.to_string()), format!("{}.txt", name.trim()));
+            let write = || std::fs::create_dir_all(&inner).and_then(|()| std::fs::write(inner.join(&name), text));
+            if !std::fs::read_to_string(inner.join(&name)).is_ok_and(|written| written == *text) {
+                write().map_err(LabError::file(&inner))?;
+            }
+        }
+        std::path::absolute(&folder).map_err(LabError::file(&folder))
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
+use conversant::Settings;
 use conversant_formats::Replies;
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +19,8 @@ pub(super) struct File {
     pub perplexity_model: Option<String>,
     #[serde(default)]
     pub reference_perplexity: bool,
+    /// The name of one more set, which is all of them together.
+    pub pooled: Option<String>,
     /// As in a config file.
     #[serde(default)]
     pub settings: toml::Table,
@@ -56,6 +59,9 @@ pub(super) struct Set {
     /// Whether a system is handed each case's gold knowledge.
     #[serde(default)]
     pub give_knowledge: bool,
+    /// Whether the gold knowledge of the whole split becomes documents, in which a system must find its own.
+    #[serde(default)]
+    pub index_knowledge: bool,
     #[serde(default)]
     pub docs: Vec<PathBuf>,
     #[serde(default)]
@@ -120,6 +126,18 @@ fn own_format() -> String {
     "dialogues".into()
 }
 
+impl Set {
+    pub fn has_documents(&self) -> bool {
+        !self.docs.is_empty() || !self.collection.is_empty()
+    }
+
+    /// `settings` with its documents, whose paths start from `data`.
+    pub fn applied_to(&self, settings: &Settings, data: &Path) -> Settings {
+        let docs = self.docs.iter().map(|path| data.join(path)).collect();
+        Settings { docs, collection: self.collection.clone(), ..settings.clone() }
+    }
+}
+
 impl System {
     pub fn method(&self) -> &str {
         self.method.as_deref().unwrap_or(&self.name)
@@ -139,13 +157,16 @@ impl File {
     }
 
     fn check(&self) -> std::result::Result<(), String> {
-        let sets = distinct("set", self.sets.iter().map(|set| &set.name))?;
+        let sets = distinct("set", self.sets.iter().map(|set| &set.name).chain(&self.pooled))?;
         let systems = distinct("system", self.systems.iter().map(|system| &system.name))?;
         distinct("backbone", self.backbones.iter().map(|backbone| &backbone.name))?;
-        if sets.is_empty() || systems.is_empty() {
+        if self.sets.is_empty() || systems.is_empty() {
             return Err("it needs at least one of [[sets]] and one of [[systems]]".into());
         }
         all_known("set", self.systems.iter().flat_map(|system| &system.sets), &sets)?;
+        if self.pooled.is_some() && self.systems.iter().any(|system| !system.sets.is_empty()) {
+            return Err("with `pooled`, every system must run on every set".into());
+        }
         let scales = crate::rating::SCALES.map(|criterion| criterion.name);
         all_known("criterion", self.sets.iter().flat_map(|set| &set.criteria), &scales)?;
         for Table { metrics, sets: chosen, systems: rows, paper, .. } in &self.tables {

@@ -6,13 +6,14 @@ mod folder;
 mod run;
 mod scoring;
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use conversant::{Settings, Variation};
+use conversant::{Documents, Explorer, Settings, Variation};
 use conversant_formats::Case;
 
-use crate::ledger::digest;
+use crate::ledger::{digest, digest_of_files};
 use crate::{LabError, Result};
 use data::Data;
 use file::{File, Set, System};
@@ -29,6 +30,8 @@ pub struct Experiment {
     data: Data,
     data_folder: PathBuf,
     backbones: Vec<Backbone>,
+    /// By the set's name, a digest of the text of its documents.
+    documents: HashMap<String, Option<Vec<u8>>>,
     perplexity_model: Option<String>,
     folder: Folder,
 }
@@ -56,6 +59,12 @@ impl Experiment {
     /// reports. Its model is used only by a file that names none.
     pub fn open(path: &Path, data: &Path, out: &Path, merged: &[PathBuf], machine: &Settings) -> Result<Self> {
         let (mut file, mut folder) = (File::read(path)?, Folder::open(out)?);
+        let invalid = |cause: &str| LabError::Experiment { path: path.to_owned(), cause: cause.to_owned() };
+        let names_none = machine.model == Settings::default().model;
+        if machine.base_url.is_some() && names_none && file.backbones.is_empty() && !file.settings.contains_key("model")
+        {
+            return Err(invalid("a report must say which model it is of; name the server's with --model"));
+        }
         if file.backbones.is_empty() {
             let mut settings = toml::Table::new();
             if !file.settings.contains_key("model") {
@@ -70,11 +79,8 @@ impl Experiment {
             let mut table = file.settings.clone();
             table.extend(backbone.settings.clone());
             table.entry("seed").or_insert(0.into());
-            let invalid = |error: toml::de::Error| LabError::Experiment {
-                path: path.to_owned(),
-                cause: error.message().to_owned(),
-            };
-            Ok((table.clone().try_into::<Settings>().map_err(invalid)?, table))
+            table.entry("upstream-timeout").or_insert((machine.upstream_timeout.get() as i64).into());
+            Ok((table.clone().try_into::<Settings>().map_err(|error| invalid(error.message()))?, table))
         });
         let tables = tables.collect::<Result<Vec<_>>>()?;
         for ((settings, _), system) in
@@ -83,6 +89,9 @@ impl Experiment {
             settings.method_named(system.method())?;
         }
         let mut read = Data::read(&file, data, &tables[0].0)?;
+        for (set, cases) in file.sets.iter_mut().zip(&read.sets).filter(|(set, _)| set.index_knowledge) {
+            set.docs.push(cases.write_knowledge(out)?);
+        }
         merged.iter().try_for_each(|other| folder.merge(other))?;
 
         let examples = Arc::new(std::mem::take(&mut read.examples));
@@ -92,7 +101,7 @@ impl Experiment {
         let examples_digest: Vec<_> = examples.iter().map(|(kind, examples)| (kind, texts(examples))).collect();
         let mut backbones = Vec::new();
         for (file::Backbone { name, .. }, (mut settings, mut table)) in file.backbones.iter().zip(tables) {
-            let has_documents = file.sets.iter().any(|set| !set.docs.is_empty() || !set.collection.is_empty());
+            let has_documents = file.sets.iter().any(Set::has_documents);
             let Settings { model, embedder, reranker, verifier, base_url, .. } = &mut settings;
             let models = [
                 ("model", model, base_url.is_none()),
@@ -102,8 +111,10 @@ impl Experiment {
             ];
             for (key, model, _) in models.into_iter().filter(|(.., is_loaded)| *is_loaded) {
                 *model = folder.pin(model, machine)?;
-                table.insert(key.into(), model.clone().into());
+                table.insert(key.into(), digest_of_files(model)?.unwrap_or_else(|| model.clone()).into());
             }
+            // Two servers may call different models by one name.
+            table.extend(base_url.as_ref().map(|_| ("backbone".into(), name.clone().into())));
             table.retain(|key, _| !INCIDENTAL.contains(&key));
             let settings = Settings {
                 method: "plain".into(),
@@ -116,8 +127,19 @@ impl Experiment {
                 ..settings
             };
             let table: std::collections::BTreeMap<_, _> = table.into_iter().collect();
-            backbones.push(Backbone { name: name.clone(), settings, digest: digest(&(table, &examples_digest)) });
+            let persona = settings.persona.as_deref().map(digest_of_files).transpose()?.flatten();
+            backbones.push(Backbone {
+                name: name.clone(),
+                settings,
+                digest: digest(&(table, &examples_digest, persona)),
+            });
         }
+        let documents = |set: &Set| {
+            let settings = set.applied_to(&backbones[0].settings, data);
+            let digest = set.has_documents().then(|| Documents::open(&settings)?.digest()).transpose()?;
+            Ok((set.name.clone(), digest))
+        };
+        let documents = file.sets.iter().map(documents).collect::<Result<_>>()?;
         let perplexity_model = file.perplexity_model.as_ref().map(|model| folder.pin(model, machine)).transpose()?;
         folder.save()?;
         Ok(Self {
@@ -126,6 +148,7 @@ impl Experiment {
             data: read,
             data_folder: data.to_owned(),
             backbones,
+            documents,
             perplexity_model,
             folder,
         })
@@ -134,8 +157,12 @@ impl Experiment {
     fn arms<'a>(&'a self, backbone: &'a Backbone, set: &'a Set) -> Result<Vec<Arm<'a>>> {
         let arm = |system: &'a System| {
             let method = backbone.settings.method_named(system.method())?;
-            let how = (method, backbone.settings.all_kinds()?, &system.without, self.file.reference_perplexity);
-            let digest = digest(&(&backbone.digest, how, set.give_knowledge, &set.docs, &set.collection));
+            let mut kinds = backbone.settings.all_kinds()?;
+            // Tuning a classifier must not cost the runs of the methods that have none.
+            let unclassified = kinds.iter_mut().filter(|kind| method.explorer_for(&kind.name) != Explorer::Classify);
+            unclassified.for_each(|kind| kind.min_confidence = 0.0);
+            let how = (method, kinds, &system.without, self.file.reference_perplexity);
+            let digest = digest(&(&backbone.digest, how, set.give_knowledge, &self.documents[&set.name]));
             Ok(Arm { backbone, set, system, digest })
         };
         self.file.systems.iter().filter(|system| system.runs_on(&set.name)).map(arm).collect()

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use conversant::{Dialogue, Engine, Progress, Settings, Unit};
+use conversant::{Dialogue, Engine, Progress, Unit};
 use conversant_formats::Case;
 use futures::{StreamExt, TryStreamExt};
 
@@ -78,8 +78,7 @@ impl Experiment {
         ran: &mut Ran,
     ) -> Result<()> {
         let Some(set) = work.first().map(|first| first.arms[0].set) else { return Ok(()) };
-        let docs = set.docs.iter().map(|path| self.data_folder.join(path)).collect();
-        let engine = Engine::load(Settings { docs, collection: set.collection.clone(), ..backbone.settings.clone() })?;
+        let engine = Engine::load(set.applied_to(&backbone.settings, &self.data_folder))?;
         let mut engines = HashMap::new();
         for arm in work.iter().flat_map(|work| &work.arms) {
             if !engines.contains_key(&arm.system.name) {

@@ -11,14 +11,33 @@ use super::file::Table;
 use super::folder::{Outcome, Record};
 use super::{Arm, Experiment};
 use crate::ledger::{self, Ledger, digest};
+use crate::metrics::f1;
 use crate::report::{Answer, Answered, Group, Results, Row, Scored};
-use crate::{Fluency, Grounding, Item, LabError, Labelled, Resampling, Result, Scorecard, Tally, fluency};
+use crate::{Fluency, Grounding, Item, LabError, Labelled, Resampling, Result, Scorecard, Scorer, Tally, fluency};
 
 const RESAMPLES: usize = 1000;
 /// Free text, which no found label could equal.
 const NOT_LABELS: [&str; 3] = ["persona", "event", "world"];
 
 type Records<'a> = Vec<&'a Record<Outcome>>;
+
+/// The cases that all of a group's systems have answered, and what became of the others.
+#[derive(Default)]
+struct Sample<'a> {
+    done: Vec<(&'a Case, Records<'a>)>,
+    conversations: usize,
+    leaked: usize,
+    not_run: usize,
+}
+
+impl Sample<'_> {
+    fn add(&mut self, other: Self) {
+        self.done.extend(other.done);
+        self.conversations += other.conversations;
+        self.leaked += other.leaked;
+        self.not_run += other.not_run;
+    }
+}
 
 impl Experiment {
     /// Scores what has been run, and writes `results.json`, `results.csv` and `report.html` into the run's folder.
@@ -27,13 +46,28 @@ impl Experiment {
         let mut tables = self.file.tables.clone();
         tables.extend(tables.is_empty().then(Table::default));
         for backbone in &self.backbones {
+            let (mut pool, mut whole) = (Vec::new(), Sample::default());
             for (set, cases) in self.file.sets.iter().zip(&self.data.sets) {
                 let arms = self.arms(backbone, set)?;
-                let whole = |case| {
+                let answered = |case| {
                     Some((case, arms.iter().map(|arm| records.get(&arm.key(case))).collect::<Option<Records>>()?))
                 };
-                let done: Vec<_> = cases.cases.iter().filter_map(whole).collect();
-                groups.extend((!arms.is_empty()).then(|| self.group(&arms, cases, &done, &tables)).transpose()?);
+                let done: Vec<_> = cases.cases.iter().filter_map(answered).collect();
+                let Cases { conversations, leaked, scorer, .. } = cases;
+                let sample = Sample {
+                    conversations: *conversations,
+                    leaked: *leaked,
+                    not_run: cases.cases.len() - done.len(),
+                    done,
+                };
+                groups.extend((!arms.is_empty()).then(|| self.group(&arms, scorer, &sample, &tables)).transpose()?);
+                whole.add(sample);
+                pool = arms;
+            }
+            if let Some(name) = &self.file.pooled {
+                let group = self.group(&pool, &Scorer::default(), &whole, &tables)?;
+                // Its cases stand under their own sets, and must not be rated twice.
+                groups.push(Group { set: name.clone(), cases: Vec::new(), ..group });
             }
         }
         let title =
@@ -44,14 +78,19 @@ impl Experiment {
         Ok(results)
     }
 
-    fn group(&self, arms: &[Arm], all: &Cases, done: &[(&Case, Records)], tables: &[Table]) -> Result<Group> {
+    fn group(&self, arms: &[Arm], scorer: &Scorer, sample: &Sample, tables: &[Table]) -> Result<Group> {
+        let &Sample { ref done, conversations, leaked, not_run } = sample;
         let cases: Vec<_> = done.iter().map(|(case, _)| *case).collect();
         let of_arm = |arm: usize| done.iter().map(|(_, records)| records[arm]).collect::<Records>();
         let replies: Vec<Vec<_>> = (0..arms.len()).map(|arm| of_arm(arm).into_iter().map(unmarked).collect()).collect();
         let (likelihoods, mut cards) = (self.likelihoods(replies.iter().flatten())?, Vec::new());
+        let lengths = (0..cases.len()).map(|case| replies.iter().map(move |own| own[case].split_whitespace().count()));
+        let shortest = Vec::from_iter(lengths.map(|words| words.filter(|&words| words > 0).min().unwrap_or(0)));
         for (index, (arm, replies)) in arms.iter().zip(&replies).enumerate() {
             let items = replies.iter().zip(&cases).map(|(reply, case)| Item::answering(reply, &case.dialogue));
-            let mut card = all.scorer.score(&items.collect::<Vec<_>>());
+            let items: Vec<_> = items.collect();
+            let mut card = scorer.score(&items);
+            card.insert(f1::at_equal_length(&items, &shortest));
             if let Some(model) = &self.perplexity_model {
                 card.extend(fluency::tallies(
                     model,
@@ -62,7 +101,8 @@ impl Experiment {
             cards.push(card);
         }
 
-        let resampling = Resampling::new(RESAMPLES, 0).clustered(cases.iter().map(|case| &case.conversation));
+        let resampling = Resampling::new(RESAMPLES, 0)
+            .clustered(done.iter().map(|(case, records)| (&records[0].set, &case.conversation)));
         let position = |name: &String| arms.iter().position(|arm| arm.system.name == *name);
         let baselines = tables.iter().map(|table| table.systems.iter().find_map(position).unwrap_or(0));
         let (baselines, mut rows) = (baselines.collect::<BTreeSet<_>>(), Vec::new());
@@ -82,9 +122,10 @@ impl Experiment {
         Ok(Group {
             backbone: arms[0].backbone.name.clone(),
             set: arms[0].set.name.clone(),
-            conversations: all.conversations,
-            leaked: all.leaked,
-            not_run: all.cases.len() - done.len(),
+            conversations,
+            leaked,
+            not_run,
+            answered: done.len(),
             criteria: arms[0].set.criteria.clone(),
             resampling: resampling.signature(),
             rows,
@@ -145,8 +186,7 @@ fn add_knowledge(card: &mut Scorecard, arm: &Arm, cases: &[&Case], records: &Rec
             card.extend(Labelled::tallies(kind, &cases.iter().zip(records).map(label).collect::<Vec<_>>()));
         }
     }
-    let has_documents = !arm.set.docs.is_empty() || !arm.set.collection.is_empty();
-    if has_documents && cases.iter().any(|case| case.dialogue.knowledge.is_some()) {
+    if arm.set.has_documents() && cases.iter().any(|case| case.dialogue.knowledge.is_some()) {
         card.extend(Grounding::tallies(&Vec::from_iter(
             cases.iter().zip(records).map(|(case, record)| grounding(case, record)),
         )));

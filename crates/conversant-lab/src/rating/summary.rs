@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::{Rating, Subject, ratings_file};
+use super::{Protocol, Rating, Selection, Subject, ratings_file, tasks_of};
 use crate::report::aligned;
 use crate::{Resampling, Result, Results, Tally, fleiss_kappa, ledger, sign_test};
 
@@ -43,9 +43,9 @@ pub struct Line {
 type Answers = BTreeMap<String, BTreeMap<String, u8>>;
 
 impl Summary {
-    /// Of the run in `folder`. A rater's last rating of a task counts.
+    /// Of the replies that the run in `folder` has now. A rater's last rating of a task counts.
     pub fn read(folder: &Path) -> Result<Self> {
-        Results::read(folder)?;
+        let Results { groups, .. } = Results::read(folder)?;
         let mut all = BTreeMap::<_, Answers>::new();
         for is_judge in [false, true] {
             for Rating { rater, model_labelled, task, subject, answers } in
@@ -57,6 +57,16 @@ impl Summary {
                 }
             }
         }
+        for ((_, Subject { backbone, set, system, baseline }, _), tasks) in &mut all {
+            let protocol = if baseline.is_some() { Protocol::Pairs } else { Protocol::Scales };
+            let systems = baseline.iter().chain([system]).cloned().collect();
+            let selection = Selection { protocol, systems, sets: Vec::new(), cases: usize::MAX };
+            let own = groups.iter().filter(|group| group.backbone == *backbone && group.set == *set);
+            let current =
+                BTreeSet::from_iter(own.flat_map(|group| tasks_of(group, &selection)).map(|(task, _)| task.id));
+            tasks.retain(|id, _| current.contains(id));
+        }
+        all.retain(|_, tasks| !tasks.is_empty());
         all.into_iter().map(|(key, tasks)| Line::new(key, &tasks)).collect::<Result<_>>().map(Self)
     }
 }

@@ -11,7 +11,7 @@ const USUAL_METRICS: [&str; 8] =
     ["f1", "bleu", "rouge-l", "distinct-2", "echo", "length", "reply-perplexity", "reference-perplexity"];
 const SIGNIFICANT: f64 = 0.05;
 pub(super) const LEGEND: &str = "Each score has its 95% interval. ▲ and ▼ mark one that is above or below the table's \
-    first row by a paired test, p < 0.05, uncorrected. Rows that start with \"paper\" are published figures, not ours.";
+    first system by a paired test, p < 0.05, uncorrected. Any row marked \"paper\" has published figures, not ours.";
 
 pub(super) struct Grid<'a> {
     pub group: &'a Group,
@@ -47,7 +47,7 @@ impl Results {
 
 impl<'a> Grid<'a> {
     pub fn heading(&self) -> String {
-        format!("{} on {}, n = {}", self.group.backbone, self.group.set, self.group.cases.len())
+        format!("{} on {}, n = {}", self.group.backbone, self.group.set, self.group.answered)
     }
 
     pub fn cell(&self, row: &'a Row, metric: &str) -> Option<Cell<'a>> {
@@ -65,7 +65,7 @@ impl Cell<'_> {
     }
 
     pub fn interval(&self) -> String {
-        self.estimate.interval.map(|[low, high]| format!("{low:.1}–{high:.1}")).unwrap_or_default()
+        self.estimate.interval.map(|[low, high]| format!("{low:.2}–{high:.2}")).unwrap_or_default()
     }
 }
 

@@ -41,6 +41,7 @@ pub(crate) struct Group {
     pub leaked: usize,
     /// Cases that some system has yet to answer.
     pub not_run: usize,
+    pub answered: usize,
     pub criteria: Vec<String>,
     pub resampling: String,
     pub rows: Vec<Row>,

@@ -99,5 +99,7 @@ fn compare_distinct(systems: [&[Vec<Token>]; 2], groups: &[Vec<usize>], differen
     let [ours, theirs] = systems.map(|replies| distinct::leaving_out_each(replies, groups));
     let differences: Vec<_> = ours.iter().zip(theirs).map(|(ours, theirs)| ours - theirs).collect();
     let error = jackknife::standard_error(&differences);
-    (Some(jackknife::interval(difference, error)), jackknife::p_value(difference, error))
+    // The normal approximation would find significance in a sample too small for any exact test to.
+    let least = 2.0 / (groups.len() as f64).exp2();
+    (Some(jackknife::interval(difference, error)), jackknife::p_value(difference, error).max(least.min(1.0)))
 }

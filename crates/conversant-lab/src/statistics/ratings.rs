@@ -23,7 +23,7 @@ pub fn sign_test(wins: usize, losses: usize) -> f64 {
 /// It is `None` where agreement is not defined: with no items, fewer than two raters, or only one category in use.
 ///
 /// ```
-/// assert_eq!(conversant_lab::fleiss_kappa(&[["left", "left"], ["tie", "tie"]]), Ok(Some(1.0)));
+/// assert_eq!(conversant_lab::fleiss_kappa(&[["left", "left"], ["tie", "tie"]]).unwrap(), Some(1.0));
 /// ```
 pub fn fleiss_kappa<Category: Ord>(items: &[impl AsRef<[Category]>]) -> Result<Option<f64>, LabError> {
     let raters = items.first().map_or(0, |ratings| ratings.as_ref().len());

@@ -23,12 +23,15 @@ pub struct RequestId(u64);
 
 struct Waiting {
     id: RequestId,
+    owner: u64,
     prompt: Vec<u32>,
     decoding: Decoding,
 }
 
 struct Running {
     id: RequestId,
+    /// Absent when its cache is not to be kept.
+    owner: Option<u64>,
     job: Job,
     /// The most tokens that its caches can come to hold.
     reserved: usize,
@@ -60,7 +63,12 @@ impl Batcher {
     }
 
     /// Queues a request. Nothing is computed before the next step.
-    pub fn add(&mut self, prompt: Vec<u32>, mut decoding: Decoding) -> Result<RequestId> {
+    pub fn add(&mut self, prompt: Vec<u32>, decoding: Decoding) -> Result<RequestId> {
+        self.add_for(0, prompt, decoding)
+    }
+
+    /// As [`Self::add`], for a request that shares cached prefixes only with others of the same `owner`.
+    pub fn add_for(&mut self, owner: u64, prompt: Vec<u32>, mut decoding: Decoding) -> Result<RequestId> {
         decoding.check()?;
         self.model.check_tokens(&prompt)?;
         let room = self.model.room(self.context, prompt.len());
@@ -68,7 +76,7 @@ impl Batcher {
         decoding.max_tokens = decoding.max_tokens.min(room);
         self.next_id += 1;
         let id = RequestId(self.next_id);
-        self.waiting.push_back(Waiting { id, prompt, decoding });
+        self.waiting.push_back(Waiting { id, owner, prompt, decoding });
         Ok(id)
     }
 
@@ -81,12 +89,18 @@ impl Batcher {
     pub fn cancel(&mut self, id: RequestId) {
         self.waiting.retain(|waiting| waiting.id != id);
         if let Some(index) = self.running.iter().position(|running| running.id == id) {
-            let sequence = self.running.remove(index).job.sequences.swap_remove(0);
+            let Running { owner, mut job, .. } = self.running.remove(index);
             // After an encoder, the decoder's tokens alone do not say what its cache holds.
-            if !self.model.has_encoder() {
-                self.prefixes.keep(sequence);
+            if let Some(owner) = owner.filter(|_| !self.model.has_encoder()) {
+                self.prefixes.keep(owner, job.sequences.swap_remove(0));
             }
         }
+    }
+
+    /// Drops the cached prefixes, and keeps none of the requests that are running.
+    pub fn clear_cache(&mut self) {
+        self.prefixes.shrink_to(0);
+        self.running.iter_mut().for_each(|running| running.owner = None);
     }
 
     /// Whether every request has ended.
@@ -131,9 +145,10 @@ impl Batcher {
         let prompts: Vec<_> = admitted.iter().map(|waiting| &waiting.prompt[..]).collect();
         let started = self.model.start(&prompts)?;
         for (waiting, (empty, tokens)) in admitted.into_iter().zip(started) {
-            let (reserved, cache) = (waiting.reserved(), self.prefixes.longest(&tokens).unwrap_or(empty));
+            let (reserved, cache) =
+                (waiting.reserved(), self.prefixes.longest(waiting.owner, &tokens).unwrap_or(empty));
             let job = Job::new(&waiting.prompt, waiting.decoding, cache, tokens);
-            self.running.push(Running { id: waiting.id, job, reserved });
+            self.running.push(Running { id: waiting.id, owner: Some(waiting.owner), job, reserved });
         }
         let reserved: usize = self.running.iter().map(|running| running.reserved).sum();
         self.prefixes.shrink_to(self.cache_tokens.saturating_sub(reserved));

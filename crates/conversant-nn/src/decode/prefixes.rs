@@ -10,20 +10,26 @@ const MAX_KEPT: usize = 64;
 
 /// Oldest first.
 #[derive(Default)]
-pub(super) struct Prefixes(VecDeque<(Vec<u32>, Cache)>);
+pub(super) struct Prefixes(VecDeque<Kept>);
+
+struct Kept {
+    owner: u64,
+    tokens: Vec<u32>,
+    cache: Cache,
+}
 
 impl Prefixes {
-    pub fn keep(&mut self, Sequence { mut tokens, cache, .. }: Sequence) {
+    pub fn keep(&mut self, owner: u64, Sequence { mut tokens, cache, .. }: Sequence) {
         tokens.truncate(cache.tokens());
-        self.0.retain(|(kept, _)| !tokens.starts_with(kept));
-        self.0.push_back((tokens, cache));
+        self.0.retain(|kept| kept.owner != owner || !tokens.starts_with(&kept.tokens));
+        self.0.push_back(Kept { owner, tokens, cache });
     }
 
-    /// The cache that covers most of `prompt`, short of the last token, whose logits are still needed.
-    pub fn longest(&self, prompt: &[u32]) -> Option<Cache> {
+    /// The cache of `owner` that covers most of `prompt`, short of the last token, whose logits are still needed.
+    pub fn longest(&self, owner: u64, prompt: &[u32]) -> Option<Cache> {
         let shared = |kept: &[u32]| kept.iter().zip(&prompt[..prompt.len() - 1]).take_while(|(a, b)| a == b).count();
-        let (tokens, cache) =
-            self.0.iter().map(|(kept, cache)| (shared(kept), cache)).max_by_key(|(tokens, _)| *tokens)?;
+        let own = self.0.iter().filter(|kept| kept.owner == owner);
+        let (tokens, cache) = own.map(|kept| (shared(&kept.tokens), &kept.cache)).max_by_key(|(tokens, _)| *tokens)?;
         let mut cache = cache.clone();
         cache.truncate(tokens);
         Some(cache)
@@ -31,7 +37,7 @@ impl Prefixes {
 
     /// Drops the oldest until the rest hold at most `tokens`.
     pub fn shrink_to(&mut self, tokens: usize) {
-        while self.0.len() > MAX_KEPT || self.0.iter().map(|(kept, _)| kept.len()).sum::<usize>() > tokens {
+        while self.0.len() > MAX_KEPT || self.0.iter().map(|kept| kept.tokens.len()).sum::<usize>() > tokens {
             self.0.pop_front();
         }
     }

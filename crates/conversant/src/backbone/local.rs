@@ -1,5 +1,6 @@
 //! A model that runs in this process.
 
+use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, mpsc};
 
 use conversant_nn::{Batcher, Encoded, LanguageModel, MAX_BYTES_PER_TOKEN, ModelError};
@@ -8,7 +9,7 @@ use futures::channel::oneshot;
 use futures::future::BoxFuture;
 use futures::stream::BoxStream;
 
-use super::scheduler::{self, Job};
+use super::scheduler::{self, Job, Order};
 use super::{Backbone, Likelihood, Piece, Request, render};
 use crate::{Error, Prompt, Result, Role};
 
@@ -17,7 +18,8 @@ pub struct LocalBackbone {
     model: Arc<LanguageModel>,
     context: usize,
     is_dialogpt: bool,
-    queue: mpsc::Sender<Vec<Job>>,
+    queue: mpsc::Sender<Order>,
+    owners: RandomState,
 }
 
 impl LocalBackbone {
@@ -30,7 +32,7 @@ impl LocalBackbone {
         thread
             .spawn(move || scheduler::run(batcher, &jobs))
             .map_err(|error| ModelError::Resources(error.to_string()))?;
-        Ok(Self { model, context, is_dialogpt: false, queue })
+        Ok(Self { model, context, is_dialogpt: false, queue, owners: RandomState::new() })
     }
 
     /// Joins the turns of a dialogue with the end token and names no speakers, as DialoGPT was trained.
@@ -104,7 +106,7 @@ impl Backbone for LocalBackbone {
 
     fn submit(&self, requests: Vec<Request>) -> Vec<BoxStream<'static, Result<Piece>>> {
         let (mut jobs, mut streams) = (Vec::new(), Vec::new());
-        for Request { prompt, mut decoding, enough } in requests {
+        for Request { prompt, mut decoding, enough, user } in requests {
             if !self.model.tokenizer().has_chat_template() && !self.model.has_encoder() {
                 decoding.stop.extend(render::TEXT_STOPS.map(String::from));
             }
@@ -112,7 +114,7 @@ impl Backbone for LocalBackbone {
             streams.push(
                 match self.encode(&prompt).and_then(|encoded| encoded.ok_or(Error::TooLong { context: self.context })) {
                     Ok(prompt) => {
-                        jobs.push(Job { prompt, decoding, enough, pieces });
+                        jobs.push(Job { owner: self.owners.hash_one(user), prompt, decoding, enough, pieces });
                         stream.boxed()
                     }
                     Err(error) => futures::stream::iter([Err(error)]).boxed(),
@@ -120,8 +122,12 @@ impl Backbone for LocalBackbone {
             );
         }
         // Were the scheduler gone, the jobs would be dropped and their streams would close, which is an error.
-        let _ = self.queue.send(jobs);
+        let _ = self.queue.send(Order::Run(jobs));
         streams
+    }
+
+    fn clear_cache(&self) {
+        let _ = self.queue.send(Order::ClearCache);
     }
 
     fn score(&self, prompt: &Prompt, reply: &str) -> BoxFuture<'static, Result<Option<Likelihood>>> {

@@ -34,6 +34,9 @@ pub trait Backbone: Send + Sync {
     /// its request.
     fn submit(&self, requests: Vec<Request>) -> Vec<BoxStream<'static, Result<Piece>>>;
 
+    /// Drops whatever it has kept of earlier prompts.
+    fn clear_cache(&self) {}
+
     /// How likely it finds `reply` after `prompt`; `None` if it cannot tell.
     fn score(&self, _prompt: &Prompt, _reply: &str) -> BoxFuture<'static, Result<Option<Likelihood>>> {
         Box::pin(async { Ok(None) })
@@ -58,11 +61,13 @@ pub struct Request {
     pub decoding: Decoding,
     /// Lets the caller end the text early and still get its [`Usage`]. A backbone may ignore it.
     pub enough: Enough,
+    /// For whom. What is cached for one user must not serve another.
+    pub user: Option<String>,
 }
 
 impl Request {
-    pub(crate) fn new(prompt: Prompt, decoding: Decoding) -> Self {
-        Self { prompt, decoding, enough: Enough::default() }
+    pub(crate) fn new(prompt: Prompt, decoding: Decoding, user: Option<&str>) -> Self {
+        Self { prompt, decoding, enough: Enough::default(), user: user.map(str::to_owned) }
     }
 }
 

@@ -1,7 +1,7 @@
 //! The two forms of a prompt: running text for models such as Flan-T5, and messages for a chat template.
 //! Flan-T5 has no token for an arrow, so the text follows KnowEE's release and not the paper's printed template.
 
-use crate::prompt::NOTES_OPENING;
+use crate::prompt::{NOTES_OPENING, REMEMBERED};
 use crate::{Conversation, FewShot, Note, NotedMessage, Prompt, Role};
 
 /// What ends the reply of a model that only continues text, and would go on to speak for both sides.
@@ -92,10 +92,15 @@ pub(super) fn system_text(Conversation { instruction, background, shots, .. }: &
 
 /// One for each message.
 pub(super) fn turn_texts(Conversation { messages, passages, task, .. }: &Conversation) -> Vec<(Role, String)> {
-    let turns = messages.iter().map(|turn| match &turn.notes[..] {
-        [] => (turn.role, turn.content.clone()),
-        // Before the message, or in square brackets, a small model takes the notes for a form to copy.
-        notes => (turn.role, format!("{}\n\n{NOTES_OPENING}, not to be mentioned: {})", turn.content, joined(notes))),
+    let turns = messages.iter().map(|NotedMessage { role, notes, content }| {
+        let (remembered, notes): (Vec<_>, Vec<_>) = notes.iter().cloned().partition(|note| note.label == REMEMBERED);
+        // Told only the facts, a small model often answers that it has no access to personal data.
+        let before = remembered.iter().map(|Note { text, .. }| {
+            format!("{NOTES_OPENING}: you remember that the user said \"{text}\" Use this in your answer where it helps.)\n\n")
+        });
+        // Before the message, or in square brackets, a small model takes labels for a form to copy.
+        let after = (!notes.is_empty()).then(|| format!("\n\n{NOTES_OPENING}, not to be mentioned: {})", joined(&notes)));
+        (*role, before.chain([content.clone()]).chain(after).collect::<String>())
     });
     let mut turns: Vec<_> = turns.collect();
     if let Some((_, question)) = turns.last_mut().filter(|_| !passages.is_empty()) {

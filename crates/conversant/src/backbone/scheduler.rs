@@ -9,7 +9,13 @@ use futures::channel::mpsc::UnboundedSender;
 use super::{Enough, Piece, Usage};
 use crate::Result;
 
+pub(super) enum Order {
+    Run(Vec<Job>),
+    ClearCache,
+}
+
 pub(super) struct Job {
+    pub owner: u64,
     pub prompt: Encoded,
     pub decoding: Decoding,
     pub enough: Enough,
@@ -24,15 +30,20 @@ impl Job {
 }
 
 /// Returns when the queue is closed and all its work is done.
-pub(super) fn run(mut batcher: Batcher, queue: &Receiver<Vec<Job>>) {
+pub(super) fn run(mut batcher: Batcher, queue: &Receiver<Order>) {
     let mut active = HashMap::new();
     loop {
-        let awaited = if active.is_empty() { queue.recv() } else { Ok(Vec::new()) };
-        let Ok(awaited) = awaited else { return };
-        for job in awaited.into_iter().chain(queue.try_iter().flatten()) {
-            match batcher.add(job.prompt.tokens.clone(), job.decoding.clone()) {
-                Ok(id) => drop(active.insert(id, job)),
-                Err(error) => job.send(Err(error.into())),
+        let Ok(awaited) = active.is_empty().then(|| queue.recv()).transpose() else { return };
+        for order in awaited.into_iter().chain(queue.try_iter()) {
+            let Order::Run(jobs) = order else {
+                batcher.clear_cache();
+                continue;
+            };
+            for job in jobs {
+                match batcher.add_for(job.owner, job.prompt.tokens.clone(), job.decoding.clone()) {
+                    Ok(id) => drop(active.insert(id, job)),
+                    Err(error) => job.send(Err(error.into())),
+                }
             }
         }
         active.extract_if(|_, job| job.pieces.is_closed()).for_each(|(id, _)| batcher.cancel(id));

@@ -12,9 +12,11 @@ use super::support::{Source, denied, facts};
 use crate::documents::{Evidence, Verifier, is_yes_or_no};
 use crate::{Result, pattern};
 
-/// The least belief that the verifier must have in a sentence, and in one about the option that a passage describes, which it reads poorly.
-const MIN_BELIEF: f32 = 0.6;
-const MIN_BELIEF_IN_OPTION: f32 = 0.45;
+/// The least belief that the verifier must have in a sentence; in one about the option that a passage describes,
+/// which it reads poorly; and in one with words that neither the passage nor the question has.
+const MIN_BELIEF: f32 = 0.9;
+const MIN_BELIEF_IN_OPTION: f32 = 0.8;
+const MIN_BELIEF_IN_NEW_WORDS: f32 = 0.97;
 
 static LIST_MARK: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^\s* (?: \d{1,2}[.)] | [-*+] | \#+ ) \s+ | ^\s* ```\w*"));
@@ -133,7 +135,11 @@ impl<'a> Checker<'a> {
     async fn is_believed(&self, claim: &str, source: usize, place: &Range<usize>) -> Result<bool> {
         let Some(verifier) = self.verifier else { return Ok(true) };
         let StoredPassage { title, heading, text, .. } = self.sources[source].passage;
-        let least = if self.sources[source].defines_a_flag_of(claim) { MIN_BELIEF_IN_OPTION } else { MIN_BELIEF };
+        let least = match &self.sources[source] {
+            source if source.coverage(claim, self.question) < 1.0 => MIN_BELIEF_IN_NEW_WORDS,
+            source if source.defines_a_flag_of(claim) => MIN_BELIEF_IN_OPTION,
+            _ => MIN_BELIEF,
+        };
         Ok(verifier.belief(&searched_text(title, heading, &text[place.clone()]), claim).await? >= least)
     }
 

@@ -1,5 +1,5 @@
 //! Answers from documents. Nothing is shown before a passage has been found to back it; a reply that has no
-//! backing is tried once more, and then the passage is quoted instead.
+//! backing gives way to the verifier's short answer, or else is tried once more, and then the passage is quoted.
 
 mod check;
 mod marks;
@@ -17,7 +17,7 @@ use crate::{Backbone, Call, Citation, Enough, Event, Grounding, Piece, Request, 
 use check::{Checker, State};
 pub(crate) use marks::MARK;
 
-pub(crate) const NOT_FOUND: &str = "The documents don't cover that.";
+const NOT_FOUND: &str = "The documents don't cover that.";
 /// Added for the second try, which would otherwise repeat the first.
 const RETRY_HEAT: f32 = 0.5;
 
@@ -42,6 +42,15 @@ impl Written {
         if !text.is_empty() {
             show(Event::Text(text));
             self.reply += text;
+        }
+    }
+
+    /// Says that the documents do not answer, and what a `related` passage does say.
+    pub fn refuse(&mut self, related: Option<&StoredPassage>, show: &mut impl FnMut(Event)) {
+        self.say(NOT_FOUND, show);
+        if let Some((text, citations)) = related.map(quotation::opening) {
+            self.say(&format!(" They do say: {text}"), show);
+            self.citations = citations;
         }
     }
 
@@ -92,8 +101,11 @@ pub(crate) async fn answer(
     evidence: Evidence,
     show: &mut impl FnMut(Event),
 ) -> Result<Written> {
-    let is_sampled = request.decoding.temperature > 0.0 && request.decoding.beams == 1;
-    let mut retry = is_sampled.then(|| Request::new(request.prompt.clone(), request.decoding.clone()));
+    // A relayed request has its caller's temperature, and would only be repeated.
+    let is_sampled =
+        request.decoding.temperature > 0.0 && request.decoding.beams == 1 && request.prompt.relay().is_none();
+    let mut retry =
+        is_sampled.then(|| Request::new(request.prompt.clone(), request.decoding.clone(), request.user.as_deref()));
     retry.iter_mut().for_each(|retry| retry.decoding.temperature += RETRY_HEAT);
     let submit = |request: Request| (request.enough.clone(), backbone.submit(vec![request]).remove(0));
     let (mut written, mut attempt) = (Written::default(), Some(submit(request)));
@@ -107,8 +119,11 @@ pub(crate) async fn answer(
         if diverted {
             return Ok(written);
         }
-        if checker.state == State::Refused {
+        if checker.state == State::Refused && written.calls.len() == 1 {
             return Ok(Written { calls: written.calls, ..Written::not_found() });
+        }
+        if let Some(short) = quotation::short_answer(&evidence) {
+            return Ok(Written { quoted: false, ..written.quoting(short, show) });
         }
         attempt = retry.take().map(submit);
     }

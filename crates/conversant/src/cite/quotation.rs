@@ -2,16 +2,41 @@
 
 use std::ops::Range;
 
-use conversant_store::{StoredPassage, keywords};
+use conversant_store::{StoredPassage, is_stop_word, keywords};
 
 use super::marks::Marks;
 use super::sentences;
 use super::support::Source;
 use crate::Citation;
 use crate::documents::Evidence;
+use crate::prompt::capitalized;
 
 /// A passage this short is quoted whole.
 const SHORT_BYTES: usize = 300;
+const MIN_PROBABILITY: f32 = 0.36;
+
+/// The verifier's few words, if it is sure of them, cited with the sentences that hold them and the question's.
+pub(super) fn short_answer(evidence: &Evidence) -> Option<(String, Vec<Citation>)> {
+    let answer = evidence.answer.as_ref().filter(|answer| answer.probability >= MIN_PROBABILITY)?;
+    let (source, mut marks) = (Source::new(&evidence.passages[0]), Marks::default());
+    let place = Some(answering_sentence(&source, evidence))
+        .filter(|place| source.passage.text[place.clone()].contains(&answer.text))?;
+    marks.cite(source.passage, source.with_its_option(place));
+    let number = marks.cite(source.passage, source.closest(&evidence.question).0);
+    let words = with_its_unit(&answer.text, &source.passage.text, &evidence.question);
+    let words = words.trim_end_matches('.');
+    // A command, a flag or a path must keep its case.
+    let is_prose = words.split(' ').next().is_some_and(is_stop_word);
+    Some((format!("{}. [{number}]", if is_prose { capitalized(words) } else { words.to_owned() }), marks.citations()))
+}
+
+/// "14" becomes "14 days" in answer to "how many days?".
+fn with_its_unit(answer: &str, passage: &str, question: &str) -> String {
+    let after = passage.split_once(&format!("{answer} ")).map_or("", |(_, after)| after);
+    let next = after.split(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
+    let is_unit = !next.is_empty() && question.to_lowercase().contains(&format!("how many {}", next.to_lowercase()));
+    if is_unit { format!("{answer} {next}") } else { answer.to_owned() }
+}
 
 /// The best passage, for when no reply of the model's holds. `None` if it has too little of the question in it.
 pub(super) fn answer(evidence: &Evidence) -> Option<(String, Vec<Citation>)> {
@@ -42,8 +67,15 @@ fn is_on_the_question(source: &Source, evidence: &Evidence) -> bool {
 
 fn answering_sentence(source: &Source, Evidence { question, answer, .. }: &Evidence) -> Range<usize> {
     let (text, closest) = (&source.passage.text, source.closest(question).0);
-    let has_answer = |place: &Range<usize>| answer.as_ref().is_none_or(|answer| text[place.clone()].contains(answer));
+    let has_answer =
+        |place: &Range<usize>| answer.as_ref().is_none_or(|answer| text[place.clone()].contains(&answer.text));
     if has_answer(&closest) { closest } else { sentences::all(text).into_iter().find(has_answer).unwrap_or(closest) }
+}
+
+/// The first sentence of `passage`, with its mark.
+pub(super) fn opening(passage: &StoredPassage) -> (String, Vec<Citation>) {
+    let (place, mut marks) = (sentences::all(&passage.text).into_iter().next().unwrap_or_default(), Marks::default());
+    (format!("{} [{}]", &passage.text[place.clone()], marks.cite(passage, place)), marks.citations())
 }
 
 /// A line for each of the `openings` of so many `documents`: the first sentence, or a table's first row.

@@ -17,7 +17,7 @@ const MIN_COVERAGE: f32 = 0.75;
 
 /// Words with which a reply is framed, and which claim nothing.
 const FRAMING: &str = "yes according based passage text document answer states says mentioned use using used run pass add \
-    option flag command example however additionally first next finally alternatively simply specify followed called \
+    option flag command example however additionally first next finally alternatively simply specify called \
     named known means stands refers allows after before during instead only each both like";
 const NUMBER_WORDS: [&str; 19] = [
     "two",
@@ -128,13 +128,22 @@ impl<'a> Source<'a> {
             .unwrap_or_default()
     }
 
+    fn claimed(&self, claim: &str) -> Vec<String> {
+        keywords(claim).into_iter().filter(|word| self.keywords.contains(word) || !FRAME.contains(word)).collect()
+    }
+
+    /// The share of the keywords of `claim` that come from the passage or the `question`.
+    pub fn coverage(&self, claim: &str, question: &str) -> f32 {
+        let (asked, said) = (keywords(question), self.claimed(claim));
+        let new = said.iter().filter(|word| !self.keywords.contains(*word) && !asked.contains(word)).count();
+        1.0 - new as f32 / said.len().max(1) as f32
+    }
+
     /// The part of the passage that backs `claim` in answer to `question`, and how many keywords they share.
     pub fn support(&self, claim: &str, question: &str) -> Option<(Range<usize>, usize)> {
-        let (asked, mut said) = (keywords(question), keywords(claim));
-        said.retain(|word| self.keywords.contains(word) || !FRAME.contains(word));
-        let in_passage = said.iter().filter(|word| self.keywords.contains(*word)).count();
-        let covered = said.iter().filter(|word| self.keywords.contains(*word) || asked.contains(word)).count();
-        if in_passage == 0 || (covered as f32) < MIN_COVERAGE * said.len() as f32 || !self.has_facts_of(claim) {
+        let (asked, said) = (keywords(question), self.claimed(claim));
+        let is_about_it = said.iter().any(|word| self.keywords.contains(word));
+        if !is_about_it || self.coverage(claim, question) < MIN_COVERAGE || !self.has_facts_of(claim) {
             return None;
         }
         let text = &self.passage.text;

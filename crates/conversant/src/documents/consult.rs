@@ -17,6 +17,8 @@ use crate::{Dialogue, Result, Role};
 const FLOOR: f32 = -2.5;
 /// The same for what looked like a follow-up, once it is taken for a change of subject.
 const FLOOR_ELSEWHERE: f32 = 2.0;
+/// The same for a further request to one document, which is too short to score well.
+const FLOOR_IN_A_MANUAL: f32 = -5.0;
 /// One that is this far behind the best is not worth a look.
 const BEHIND: f32 = 2.5;
 /// A longer opening of a document is more than a description of its name.
@@ -35,7 +37,10 @@ pub(crate) enum Consulted {
     /// Nothing was asked of them.
     #[default]
     Nothing,
-    NotFound,
+    /// Nothing was asked, but this bears on what was said.
+    Background(StoredPassage),
+    /// With a passage that at least bears on the conversation.
+    NotFound(Option<StoredPassage>),
     /// How many documents there are, and the openings of some.
     Overview(usize, Vec<StoredPassage>),
     Evidence(Evidence),
@@ -91,7 +96,7 @@ impl Consultation {
         let otherwise = match purpose(message) {
             Purpose::SmallTalk => return Ok(Consulted::Nothing),
             Purpose::Overview => return self.overview(),
-            Purpose::Question => Consulted::NotFound,
+            Purpose::Question => Consulted::NotFound(None),
             Purpose::Remark => Consulted::Nothing,
         };
         let alone = Question::new(message, self.searcher.names(message)?);
@@ -103,8 +108,9 @@ impl Consultation {
             }
         }
         // A pronoun need not point back: "how long does it take to ship?"
-        let may_stand_alone = question.text != *message && alone.entities.is_empty() && keywords(message).len() > 2;
-        let evidence = match self.evidence(&question, FLOOR)? {
+        let may_stand_alone = question.text != *message && alone.entities.is_empty() && keywords(message).len() > 1;
+        let floor = if question.added.is_some() && question.is_how_to { FLOOR_IN_A_MANUAL } else { FLOOR };
+        let evidence = match self.evidence(&question, floor)? {
             None if may_stand_alone => self.evidence(&alone, FLOOR_ELSEWHERE)?,
             evidence => evidence,
         };
@@ -113,7 +119,23 @@ impl Consultation {
             Some(text) => self.evidence(&Question::new(text, self.searcher.names(text)?), FLOOR)?,
             None => evidence,
         };
-        Ok(evidence.map_or(otherwise, Consulted::Evidence))
+        match (evidence, otherwise) {
+            (Some(evidence), _) => Ok(Consulted::Evidence(evidence)),
+            (None, Consulted::Nothing) => {
+                Ok(self.background(exchanges)?.map_or(Consulted::Nothing, Consulted::Background))
+            }
+            // Someone who has been chatting, and not looking things up, is not left with a bare refusal.
+            (None, _) if earlier.iter().any(|Exchange { message, .. }| purpose(message) == Purpose::Remark) => {
+                Ok(Consulted::NotFound(self.background(exchanges)?))
+            }
+            (None, otherwise) => Ok(otherwise),
+        }
+    }
+
+    fn background(&self, exchanges: &[Exchange]) -> Result<Option<StoredPassage>> {
+        let said =
+            exchanges.iter().flat_map(|Exchange { message, reply }| [message, reply]).filter(|text| !text.is_empty());
+        self.searcher.background(&Vec::from_iter(said.map(|text| &text[..text.floor_char_boundary(REPLY_BYTES)])))
     }
 
     /// The last of the `earlier` questions as it would stand alone, and its reply.
@@ -179,6 +201,6 @@ impl Consultation {
         let spread: Vec<_> =
             openings.iter().copied().step_by(openings.len().div_ceil(OVERVIEW_DOCUMENTS).max(1)).collect();
         let passages = self.searcher.present(&spread)?;
-        Ok(if passages.is_empty() { Consulted::NotFound } else { Consulted::Overview(openings.len(), passages) })
+        Ok(if passages.is_empty() { Consulted::NotFound(None) } else { Consulted::Overview(openings.len(), passages) })
     }
 }

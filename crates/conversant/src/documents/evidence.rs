@@ -7,7 +7,7 @@ use conversant_store::{StoredPassage, keywords, searched_text};
 use super::bonus::is_option;
 use super::purpose::{asks_for_a_fact, is_yes_or_no};
 use super::subject::names;
-use super::verifier::Verifier;
+use super::verifier::{ShortAnswer, Verifier};
 use crate::Result;
 
 /// The most doubt allowed of each of the best passages. Every further look is a chance to be wrong, so it is stricter.
@@ -30,8 +30,8 @@ pub(crate) struct Evidence {
     pub passages: Vec<StoredPassage>,
     /// How many of the first passages the verifier has yet to judge.
     pub unjudged: usize,
-    /// The first passage's own few words that answer it.
-    pub answer: Option<String>,
+    /// From the first passage.
+    pub answer: Option<ShortAnswer>,
     /// Whether the first passage passed only as one that may say how to do something.
     pub is_doubtful: bool,
     /// Absent for a method that does not cite.

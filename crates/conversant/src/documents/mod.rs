@@ -1,5 +1,6 @@
 //! The user's documents: keeping a collection in step with its files, and finding what answers a dialogue.
 
+mod background;
 mod bonus;
 mod consult;
 mod entities;
@@ -111,6 +112,11 @@ impl Documents {
     /// Every file, with its number of passages or why it was skipped.
     pub fn list(&self) -> Result<Vec<StoredFile>> {
         Ok(self.existing()?.map(|collection| self.resources.store.files(&collection)).transpose()?.unwrap_or_default())
+    }
+
+    /// Changes with the text of any passage, and not with where the files lie.
+    pub fn digest(&self) -> Result<Vec<u8>> {
+        Ok(self.resources.store.digest(&self.existing()?.ok_or(Error::NoDocuments)?)?)
     }
 
     /// The passages that best match `text`, best first.

@@ -46,10 +46,17 @@ const AUXILIARIES: &str = "is|are|was|were|do|does|did|can|could|should|will|wou
 const QUESTION_WORDS: &str = "what|which|who|whom|whose|when|where|why|how";
 static ASKING: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&format!(
-        r"(?:^|[.!,]\s+) \W* (?:please\s+)?
-            (?: {AUXILIARIES} | {QUESTION_WORDS} | explain|describe|list|show|tell|give|name|define ) \b
+        r"(?:^|[.!,]\s+) \W* (?:please\s+)? (?: {AUXILIARIES} | what|when|where|why|how | explain|describe|list|show|tell|give|name|define ) \b
+          | (?:^|[.!]\s+) \W* (?:{QUESTION_WORDS}) \b
           | \b i \s+ (?: want|need|would\s+like ) \s+ (?:\S+\s+)? to \b"
     ))
+});
+
+/// Words that someone who is only searching leaves out.
+static SPOKEN: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"\b (?: i|you|it|that|is|are|was|were|they|he|she|we|yeah|yep|nope|true|right|sure|agreed|definitely|really|haha ) \b",
+    )
 });
 
 pub(super) fn purpose(message: &str) -> Purpose {
@@ -60,12 +67,28 @@ pub(super) fn purpose(message: &str) -> Purpose {
     match () {
         () if rest.is_empty() => Purpose::SmallTalk,
         () if OVERVIEW.is_match(rest) => Purpose::Overview,
+        () if is_about_the_listener(rest) => Purpose::Remark,
         () if rest.contains(['?', '？']) || ASKING.is_match(rest) => Purpose::Question,
         () if rest.len() < message.len() && keywords(rest).len() <= 3 => Purpose::SmallTalk,
         // Bare search words, such as "refund policy", ask too.
-        () if is_personal || rest.ends_with(['.', '!']) => Purpose::Remark,
+        () if is_personal || rest.ends_with(['.', '!']) || SPOKEN.is_match(rest) => Purpose::Remark,
         () => Purpose::Question,
     }
+}
+
+/// Whether all that `message` asks is what the listener likes, thinks or has experienced, which no document could say.
+/// "Do you ship to Spain?" is not such a question.
+fn is_about_the_listener(message: &str) -> bool {
+    static PERSONAL: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"\b (?: (?:do|did|would|don't) \s+ (?:you|u) \s+ (?:\w+ly\s+|ever\s+)? (?: like|love|enjoy|prefer|agree|think\s+(?:of|about) )
+                | have \s+ (?:you|u) \s+ (?: ever|seen|heard|been|read|watched|tried|played )
+                | your \s+ (?: favou?rite|opinion|thoughts ) | (?:what|how) \s+ about \s+ you(?:rself)? | and\s+you \s*\? ) ",
+        )
+    });
+    let mut questions =
+        message.split_inclusive('?').filter(|part| part.ends_with('?') || ASKING.is_match(part)).peekable();
+    questions.peek().is_some() && questions.all(|question| PERSONAL.is_match(question))
 }
 
 /// Whether `text` is worded as a question, and is not just a phrase with a question mark.
@@ -86,7 +109,7 @@ pub(crate) fn is_yes_or_no(question: &str) -> bool {
 /// Whether a name, a number or a few words would answer `question`.
 pub(super) fn asks_for_a_fact(question: &str) -> bool {
     static FACT: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"\b (?: who|whom|whose|when|where|which|what|how\s+(?:many|much|long|old|far|often) ) \b")
+        pattern(r"\b (?: who|whom|whose|when|where|which|what|how\s+(?:many|much|long|old|far|often) ) \b | ^name\b")
     });
     static MEANING: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b (?: do|mean|for ) \W*$ | \s-"));
     FACT.is_match(question) && !MEANING.is_match(question) && !is_yes_or_no(question) && !asks_how_to(question)
@@ -96,7 +119,8 @@ pub(super) fn asks_how_to(question: &str) -> bool {
     static HOW_TO: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
             r"\b (?: how \s+ (?: to | (?:do|can|should|would) \s+ (?:i|we|you|one) )
-                | i \s+ (?:don't\s+)? (?:want|need) | (?:which|what) \s+ (?:flag|option) | a\s+way\s+to ) \b",
+                | i \s+ (?:don't\s+)? (?:want|need) | (?:which|what) \s+ (?:flag|option) | a\s+way\s+to ) \b
+                | , \s* how \W*$",
         )
     });
     HOW_TO.is_match(question)
@@ -124,9 +148,19 @@ mod tests {
             (Purpose::Overview, &["What is this about?", "Hi, what's in these documents", "Summarise the docs."]),
             (
                 Purpose::Question,
-                &["Thanks! And in tar?", "refund policy", "Why?", "Explain the great fire.", "Hi, when do you open"],
+                &[
+                    "Thanks! And in tar?",
+                    "refund policy",
+                    "Why?",
+                    "Explain the great fire.",
+                    "Hi, when do you open",
+                    "Do you like it? Do you ship it?",
+                ],
             ),
-            (Purpose::Remark, &["I had a long day", "My printer shows error E42."]),
+            (
+                Purpose::Remark,
+                &["I had a long day", "My printer shows error E42.", "Have you seen it? Do you like it?"],
+            ),
         ] {
             messages.iter().for_each(|message| assert_eq!(purpose(message), want, "{message}"));
         }

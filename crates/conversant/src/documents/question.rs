@@ -13,7 +13,12 @@ use crate::pattern;
 static ELLIPSIS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"^\W* (?: (?:ok|okay|thanks)\W+ )? (?: (?:and\s+)? (?:what|how)\s+about | and | same ) \b [\s,]*")
 });
-static FLAG: LazyLock<Regex> = LazyLock::new(|| pattern(r"\B--?\w[\w-]*"));
+/// A flag, an ordinal and a year, each of which takes the place of its like.
+static EXCHANGEABLE: LazyLock<[Regex; 3]> = LazyLock::new(|| {
+    [r"\B--?\w[\w-]*", r"\b (?: first|second|third|fourth|fifth|\d+(?:st|nd|rd|th) ) \b", r"\b \d{4} \b"].map(pattern)
+});
+static REQUEST: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^\W* (?: how\s+(?:do|can)\s+i | (?:can|could)\s+(?:i|it) ) \b"));
 static THING: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^ (?: (?:the|an?)\s+ | (?:(?:in|at|for)\s+)? ) (?<thing> [^?]+ )"));
 static PRONOUN: LazyLock<Regex> = LazyLock::new(|| {
@@ -30,13 +35,24 @@ static POINTS_BACK: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 /// Keywords that say nothing of what is asked.
-const IDLE: &str = "instead too well one just only tell way same want get make many much";
+const IDLE: &str = "instead too well one just only tell way same want get make many much need flag option use";
+/// A request with no more keywords than this, after one about a named thing, is about the same thing.
+const SHORT_REQUEST: usize = 3;
+
+fn telling_words(text: &str) -> Vec<String> {
+    let idle = keywords(IDLE);
+    keywords(text).into_iter().filter(|word| !idle.contains(word)).collect()
+}
+
+pub(super) fn has_pronoun(text: &str) -> bool {
+    PRONOUN.is_match(text)
+}
 
 /// The question that ends `text`, if remarks come before it and it needs none of them.
 pub(super) fn closing_question(text: &str) -> Option<&str> {
     let (_, last) =
         text.rsplit_once(['!', '\n']).into_iter().chain(text.rsplit_once(". ")).min_by_key(|(_, last)| last.len())?;
-    let stands_alone = is_whole_question(last.trim()) && keywords(last).len() >= 2 && !PRONOUN.is_match(last);
+    let stands_alone = is_whole_question(last.trim()) && telling_words(last).len() >= 2 && !PRONOUN.is_match(last);
     stands_alone.then(|| last.trim())
 }
 
@@ -73,6 +89,8 @@ impl Question {
     /// This question in the light of the `previous` one.
     pub fn after(self, previous: Self) -> Self {
         let phrase = self.text[ELLIPSIS.find(&self.text).map_or(0, |opening| opening.end())..].to_owned();
+        let is_short_request = REQUEST.is_match(&self.text) && telling_words(&self.text).len() <= SHORT_REQUEST;
+        let goes_on = is_short_request && previous.is_how_to && !previous.entities.is_empty();
         let has_opening = phrase.len() < self.text.len();
         let is_phrase = (has_opening || phrase.ends_with('?')) && !is_whole_question(&phrase);
         match self.entities.first() {
@@ -96,7 +114,7 @@ impl Question {
                     let text = [before, previous.subject.for_pronoun(word), after].concat();
                     self.leaning_on(previous, text)
                 }
-                None if POINTS_BACK.is_match(&self.text) => {
+                None if goes_on || POINTS_BACK.is_match(&self.text) => {
                     let text = format!("{}: {phrase}", previous.subject.thing);
                     self.leaning_on(previous, text)
                 }
@@ -111,7 +129,8 @@ impl Question {
 
     /// A `phrase` such as "and -X?", "and in Madrid?" or "only the newest one?" changes or extends a question.
     fn completing(self, phrase: &str, previous: Self) -> Self {
-        if let (Some(new), Some(old)) = (FLAG.find(phrase), FLAG.find(&previous.text)) {
+        if let Some((new, old)) = EXCHANGEABLE.iter().find_map(|like| like.find(phrase).zip(like.find(&previous.text)))
+        {
             let text = [&previous.text[..old.start()], new.as_str(), &previous.text[old.end()..]].concat();
             return self.leaning_on(previous, text);
         }
@@ -141,9 +160,9 @@ impl Question {
     }
 
     fn leaning_on(self, previous: Self, text: String) -> Self {
-        let (mut added, idle) = (keywords(&self.text), keywords(IDLE));
-        added.retain(|word| !idle.contains(word));
-        let is_how_to = self.is_how_to || previous.is_how_to && !is_whole_question(&self.text);
+        let added = telling_words(&self.text);
+        let asks_for_more = REQUEST.is_match(&self.text) || !is_whole_question(&self.text);
+        let is_how_to = self.is_how_to || previous.is_how_to && asks_for_more;
         Self { text, added: Some(added), is_how_to, ..previous }
     }
 }
@@ -166,6 +185,8 @@ mod tests {
             (&["Did Watt build the first engine?", "When did it run?"], "When did first engine run?"),
             (&["Did Watt build the first engine?", "When did he die?"], "When did Watt die?"),
             (&["What is the size of Warsaw?", "When was it founded?"], "When was Warsaw founded?"),
+            (&["What does the first law say?", "and the third?"], "What does the third law say?"),
+            (&["How do I list files with tar?", "Can I sort the list?"], "tar: Can I sort the list?"),
             (&["What is the refund window?", "And for gifts?"], "What is the refund window for gifts?"),
             (&["What is tar?", "Is it true that rsync resumes?"], "Is it true that rsync resumes?"),
             (&["What is tar?", "When do you open?"], "When do you open?"),

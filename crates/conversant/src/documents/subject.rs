@@ -43,12 +43,17 @@ impl Subject {
         Self { person: names.first().map_or_else(|| thing.clone(), |&name| name.to_owned()), thing }
     }
 
-    /// After "who?", the person is in the reply.
+    /// After "who?" the person is in the reply, and after "which treaty?" the thing.
     pub fn hear(&mut self, question: &str, reply: &str) {
         let is_new = |name: &&str| !question.contains(*name) && !keywords(name).is_empty();
-        let named = NAME.find_iter(reply).map(|name| name.as_str()).find(is_new);
-        if let Some(name) = named.filter(|_| question.to_lowercase().starts_with("who") && names(question).is_empty()) {
+        let Some(name) = NAME.find_iter(reply).map(|name| name.as_str().trim_start_matches("The ")).find(is_new) else {
+            return;
+        };
+        let asked = question.to_lowercase();
+        if asked.starts_with("who") && names(question).is_empty() {
             name.clone_into(&mut self.person);
+        } else if asked.starts_with("which ") && reply.trim_start_matches("The ").starts_with(name) {
+            *self = Self::named(name);
         }
     }
 

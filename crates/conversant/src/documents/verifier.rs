@@ -1,5 +1,5 @@
 //! Judges whether a passage holds the fact asked for, and whether it says what a reply claims. Flan-T5 learnt to
-//! answer "unanswerable", "yes" and "no", and the probability of the word is the judgement.
+//! answer "unanswerable", and to choose among three options, and the probability of the word is the judgement.
 
 use std::sync::Arc;
 
@@ -14,16 +14,22 @@ const ANSWER_TOKENS: usize = 16;
 pub(super) struct Verdict {
     /// The probability that the passage does not answer the question.
     pub doubt: f32,
-    /// The passage's own few words that answer it.
-    pub answer: Option<String>,
+    pub answer: Option<ShortAnswer>,
+}
+
+/// A passage's own few words that answer a question.
+#[derive(Clone, Debug)]
+pub(crate) struct ShortAnswer {
+    pub text: String,
+    /// That the verifier would write just these words.
+    pub probability: f32,
 }
 
 pub(crate) struct Verifier {
     model: LanguageModel,
-    /// The first tokens of the three words.
+    /// The first tokens of "unanswerable" and of the options, "yes" first.
     refusal: usize,
-    yes: usize,
-    no: usize,
+    options: [usize; 3],
     pub(super) resources: Arc<Resources>,
 }
 
@@ -47,8 +53,7 @@ impl Verifier {
         let token = |word| model.tokenizer().encode(word).map(|tokens| tokens[0] as usize);
         Ok(Self {
             refusal: token("unanswerable")?,
-            yes: token("yes")?,
-            no: token("no")?,
+            options: [token("yes")?, token("it")?, token("no")?],
             model,
             resources: Arc::clone(resources),
         })
@@ -56,10 +61,13 @@ impl Verifier {
 
     /// The probability that `text` says `claim`.
     pub async fn belief(self: &Arc<Self>, text: &str, claim: &str) -> Result<f32> {
-        let (this, prompt) = (Arc::clone(self), format!("{text} Does this text say the following, yes or no? {claim}"));
+        // With only yes and no to choose from, it says yes to whatever the text does not contradict.
+        let options = "OPTIONS: - yes - it is not possible to tell - no";
+        let prompt = format!("Premise: {text} Hypothesis: {claim} Does the premise entail the hypothesis? {options}");
+        let this = Arc::clone(self);
         let weigh = move || {
             let logits = this.model.logits(&this.model.tokenizer().encode(&prompt)?, &[])?.remove(0);
-            Ok((1.0 + (logits[this.no] - logits[this.yes]).exp()).recip())
+            Ok(probability(&this.options.map(|token| logits[token]), 0))
         };
         self.resources.compute(weigh).await
     }
@@ -72,20 +80,24 @@ impl Verifier {
         let mut predict =
             |tokens: &[u32]| self.model.forward(&mut [Step { tokens, cache: &mut cache, predictions: 1 }]);
         let mut logits = predict(&first)?.remove(0);
-        let doubt = logits.iter().map(|logit| (logit - logits[self.refusal]).exp()).sum::<f32>().recip();
+        let doubt = probability(&logits, self.refusal);
 
         logits[self.refusal] = f32::NEG_INFINITY;
-        let mut tokens = Vec::new();
+        let (mut tokens, mut chance) = (Vec::new(), 1.0 - doubt);
         while wants_answer && tokens.len() < ANSWER_TOKENS {
             let token = (0..).zip(&logits).max_by(|a, b| a.1.total_cmp(b.1)).map_or(0, |(token, _)| token);
+            chance *= probability(&logits, token as usize);
             if self.model.end_tokens().contains(&token) {
-                let answer =
-                    Some(tokenizer.decode(&tokens)?).filter(|answer| passage.contains(answer) && !answer.is_empty());
-                return Ok(Verdict { doubt, answer });
+                let text = Some(tokenizer.decode(&tokens)?).filter(|text| passage.contains(text) && !text.is_empty());
+                return Ok(Verdict { doubt, answer: text.map(|text| ShortAnswer { text, probability: chance }) });
             }
             tokens.push(token);
             logits = predict(&[token])?.remove(0);
         }
         Ok(Verdict { doubt, answer: None })
     }
+}
+
+fn probability(logits: &[f32], of: usize) -> f32 {
+    logits.iter().map(|logit| (logit - logits[of]).exp()).sum::<f32>().recip()
 }

@@ -14,6 +14,7 @@ use crate::{Backbone, Call, Decoding, Dropped, FewShot, Prompt, Request, Result,
 pub(super) async fn all(
     backbone: &dyn Backbone,
     seed: Option<u64>,
+    user: Option<&str>,
     queries: &[(&Query<'_>, Nearest)],
 ) -> Result<(Vec<Answer>, Vec<Call>)> {
     let (mut answers, mut requests, mut asked) = (Vec::new(), Vec::new(), Vec::new());
@@ -21,7 +22,7 @@ pub(super) async fn all(
         let (prompt, dropped) = fitted_prompt(backbone, query, nearest)?;
         answers.push(Answer { dropped, ..Answer::default() });
         if let Some(prompt) = prompt {
-            requests.push(Request::new(prompt, Decoding { seed, ..query.kind.decoding() }));
+            requests.push(Request::new(prompt, Decoding { seed, ..query.kind.decoding() }, user));
             asked.push(index);
         }
     }

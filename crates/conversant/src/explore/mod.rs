@@ -3,44 +3,40 @@
 
 mod generate;
 mod given;
+mod label;
 mod neighbours;
 mod query;
 mod quote;
-mod vote;
+mod subject;
 
 use std::collections::HashMap;
-use std::hash::{BuildHasher, RandomState};
-use std::num::NonZeroUsize;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-
-use lru::LruCache;
+use std::sync::Arc;
 
 use crate::documents::{Consulted, Evidence, Judging};
+use crate::memory::{Heard, OCCASIONS, Recalled, identity};
 use crate::plan::Plan;
 use crate::resources::Resources;
 use crate::{
     Backbone, Call, Dialogue, Documents, Dropped, Error, Exploration, Explorer, Grounding, Injection, Kind, Knowledge,
-    Origin, Place, Result,
+    Memory, Origin, Place, Result, Scope, statement,
 };
 use neighbours::Neighbours;
 use query::Query;
 
-const REMEMBERED_ANSWERS: NonZeroUsize = NonZeroUsize::new(16_384).unwrap();
-
 pub(crate) struct Explorers {
     neighbours: Arc<Neighbours>,
     pub documents: Arc<Documents>,
-    /// By a hash of the query, so that a long message is not kept.
-    answers: Mutex<LruCache<u64, Answer>>,
-    hasher: RandomState,
+    pub memory: Memory,
+    resources: Arc<Resources>,
 }
 
 /// What a query found.
 #[derive(Clone, Default)]
-struct Answer {
+pub(crate) struct Answer {
     /// Empty when it found nothing.
     text: String,
     confidence: Option<f32>,
+    subject: Option<String>,
     dropped: Vec<Dropped>,
 }
 
@@ -49,8 +45,8 @@ impl Explorers {
         Ok(Self {
             neighbours: Arc::new(Neighbours::new(resources)),
             documents: Arc::new(Documents::with(Arc::clone(resources))?),
-            answers: Mutex::new(LruCache::new(REMEMBERED_ANSWERS)),
-            hasher: RandomState::new(),
+            memory: Memory { resources: Arc::clone(resources) },
+            resources: Arc::clone(resources),
         })
     }
 
@@ -59,8 +55,14 @@ impl Explorers {
         for kind in &plan.kinds {
             if takes_text(plan, kind) && self.documents.prepare()? {
                 plan.method.citing_instruction.as_ref().map(|_| self.documents.verifier()).transpose()?;
-            } else if plan.method.explorer_for(&kind.name).needs_examples() {
-                self.neighbours.index(&kind.name)?;
+                continue;
+            }
+            let classifier = |kind| self.resources.classifiers.of(kind, &self.resources).map(drop);
+            match plan.method.explorer_for(&kind.name) {
+                Explorer::Generate => drop(self.neighbours.index(&kind.name)?),
+                Explorer::Classify => classifier(&kind.name)?,
+                Explorer::Quote => [statement::KIND, OCCASIONS].into_iter().try_for_each(classifier)?,
+                Explorer::None => {}
             }
         }
         (plan.method.shots > 0).then(|| self.neighbours.index(&plan.method.shots_kind())).transpose().map(drop)
@@ -76,10 +78,10 @@ impl Explorers {
     ) -> Result<Exploration> {
         let judging = match () {
             () if plan.method.citing_instruction.is_none() => Judging::Never,
-            () if remote_reply => Judging::Later,
+            () if remote_reply && plan.checks => Judging::Later,
             () => Judging::Now,
         };
-        let (mut found, mut queries) = (Exploration::default(), Vec::new());
+        let (mut found, mut queries, mut quoted) = (Exploration::default(), Vec::new(), Vec::new());
         let given = dialogue.knowledge.as_deref().filter(|text| !text.trim().is_empty());
         for kind in &plan.kinds {
             if takes_text(plan, kind) {
@@ -93,26 +95,30 @@ impl Explorers {
                 }
             }
             match plan.method.explorer_for(&kind.name) {
-                Explorer::Quote => found.knowledge.extend(quote::about_the_user(kind, dialogue)),
+                Explorer::Quote => quoted.push(kind),
                 Explorer::None => {}
                 explorer => queries.extend(Query::all(kind, explorer, plan.method.injection, dialogue)),
             }
         }
 
+        if !quoted.is_empty() {
+            self.quote(&quoted, dialogue, &mut found).await?;
+        }
         if plan.method.shots > 0 {
             found.shots = self.neighbours.shots(&plan.method, dialogue).await?;
         }
         let answers;
-        (answers, found.calls) = self.answer(plan, backbone, &queries).await?;
-        for (query, Answer { text, confidence, dropped }) in queries.iter().zip(answers) {
+        (answers, found.calls) = self.answer(plan, backbone, identity(dialogue)?, &queries).await?;
+        for (query, Answer { text, confidence, subject, dropped }) in queries.iter().zip(answers) {
             found.dropped.extend(dropped);
             if !text.is_empty() {
-                let origin = if query.explorer == Explorer::Vote { Origin::Classified } else { Origin::Generated };
+                let origin = if query.explorer == Explorer::Classify { Origin::Classified } else { Origin::Generated };
                 let (message, speaker) = (query.message, query.speaker);
                 found.knowledge.push(Knowledge {
                     message,
                     speaker,
                     confidence,
+                    subject,
                     ..Knowledge::new(query.kind, &text, origin)
                 });
             }
@@ -121,48 +127,62 @@ impl Explorers {
         Ok(found)
     }
 
+    async fn quote(&self, kinds: &[&Kind], dialogue: &Dialogue, found: &mut Exploration) -> Result<()> {
+        let (statements, last) = (statement::all(&self.resources, dialogue).await?, dialogue.last_of_user());
+        for kind in kinds {
+            if kind.scope != Scope::Speaker {
+                found.knowledge.extend(last.and_then(|(index, _)| quote::wanted(kind, &statements, index)));
+                continue;
+            }
+            let mut recalled = Recalled::default();
+            if let Some((user, (_, message))) = identity(dialogue)?.zip(last) {
+                let heard = found.heard.insert(Heard::new(user, dialogue, &statements)).clone();
+                let (memory, message) = (self.memory.clone(), message.to_owned());
+                recalled = self.resources.compute(move || memory.recall(&heard, &message)).await?;
+            }
+            if recalled.is_asked_for && found.grounding == Grounding::NotFound {
+                (found.grounding, found.consulted) = (Grounding::None, Consulted::Nothing);
+            }
+            found.knowledge.extend(quote::about_the_user(kind, &recalled.facts, &statements));
+        }
+        Ok(())
+    }
+
     /// An answer for each query, and the calls that the new ones took.
     async fn answer(
         &self,
         plan: &Plan,
         backbone: Option<&dyn Backbone>,
+        user: Option<&str>,
         queries: &[Query<'_>],
     ) -> Result<(Vec<Answer>, Vec<Call>)> {
-        let key = |query: &Query| {
-            let seed = plan.reply.seed.filter(|_| query.explorer == Explorer::Generate);
-            self.hasher.hash_one((&query.kind.name, query.explorer, seed, &query.turns))
-        };
+        let (cache, seed) = (&self.resources.caches.answers, plan.reply.seed);
         let (mut answers, mut new) = (HashMap::new(), Vec::new());
         for query in queries {
-            answers.entry(key(query)).or_insert_with_key(|key| {
-                let remembered = self.remembered().get(key).cloned();
-                new.extend(remembered.is_none().then_some(query));
-                remembered.unwrap_or_default()
+            answers.entry(query.key(seed)).or_insert_with_key(|key| {
+                let cached = cache.get(user, key);
+                new.extend(cached.is_none().then_some(query));
+                cached.unwrap_or_default()
             });
         }
 
-        let mut calls = Vec::new();
-        if !new.is_empty() {
-            let nearest = self.neighbours.find(&new).await?;
-            let (votes, prompts): (Vec<_>, Vec<_>) =
-                new.into_iter().zip(nearest).partition(|(query, _)| query.explorer == Explorer::Vote);
-            let mut fresh: Vec<_> = votes.iter().map(|(query, nearest)| vote::count(query.kind, nearest)).collect();
-            if !prompts.is_empty() {
-                let generated;
-                (generated, calls) =
-                    generate::all(backbone.ok_or(Error::ExploresOnly)?, plan.reply.seed, &prompts).await?;
-                fresh.extend(generated);
-            }
-            for ((query, _), answer) in votes.iter().chain(&prompts).zip(fresh) {
-                self.remembered().put(key(query), answer.clone());
-                answers.insert(key(query), answer);
-            }
+        let (labelled, generated): (Vec<_>, Vec<_>) =
+            new.into_iter().partition(|query| query.explorer == Explorer::Classify);
+        let (mut fresh, mut calls) = (Vec::new(), Vec::new());
+        if !labelled.is_empty() {
+            fresh = label::all(&self.resources, &labelled).await?;
         }
-        Ok((queries.iter().map(|query| answers[&key(query)].clone()).collect(), calls))
-    }
-
-    fn remembered(&self) -> MutexGuard<'_, LruCache<u64, Answer>> {
-        self.answers.lock().unwrap_or_else(PoisonError::into_inner)
+        if !generated.is_empty() {
+            let prompts = Vec::from_iter(generated.iter().copied().zip(self.neighbours.find(&generated).await?));
+            let written;
+            (written, calls) = generate::all(backbone.ok_or(Error::ExploresOnly)?, seed, user, &prompts).await?;
+            fresh.extend(written);
+        }
+        for (query, answer) in labelled.iter().chain(&generated).zip(fresh) {
+            cache.put(user, query.key(seed), answer.clone());
+            answers.insert(query.key(seed), answer);
+        }
+        Ok((queries.iter().map(|query| answers[&query.key(seed)].clone()).collect(), calls))
     }
 }
 
@@ -173,16 +193,20 @@ fn takes_text(plan: &Plan, kind: &Kind) -> bool {
 
 impl Exploration {
     fn add_from_documents(&mut self, kind: &Kind, consulted: Consulted, plan: &Plan) {
-        if let Consulted::Evidence(Evidence { passages, .. }) | Consulted::Overview(_, passages) = &consulted {
-            self.knowledge.extend(passages.iter().map(|passage| Knowledge {
-                source: Some(Place::of(passage)),
-                ..Knowledge::new(kind, &passage.text, Origin::Retrieved)
-            }));
-        }
+        let passages = match &consulted {
+            Consulted::Evidence(Evidence { passages, .. }) | Consulted::Overview(_, passages) => passages,
+            Consulted::Background(passage) => std::slice::from_ref(passage),
+            Consulted::NotFound(related) => related.as_slice(),
+            Consulted::Nothing => &[],
+        };
+        self.knowledge.extend(passages.iter().map(|passage| Knowledge {
+            source: Some(Place::of(passage)),
+            ..Knowledge::new(kind, &passage.text, Origin::Retrieved)
+        }));
         if plan.method.citing_instruction.is_some() {
             self.grounding = match consulted {
-                Consulted::Nothing => Grounding::None,
-                Consulted::NotFound => Grounding::NotFound,
+                Consulted::Nothing | Consulted::Background(_) => Grounding::None,
+                Consulted::NotFound(_) => Grounding::NotFound,
                 Consulted::Evidence(..) | Consulted::Overview(..) => Grounding::Cited,
             };
             self.consulted = consulted;
@@ -199,6 +223,8 @@ impl Knowledge {
             speaker: None,
             origin,
             confidence: None,
+            subject: None,
+            date: None,
             source: None,
         }
     }

@@ -6,10 +6,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use conversant_store::ExampleIndex;
 
 use super::query::Query;
-use super::vote;
 use crate::resources::Resources;
 use crate::shots::{self, Shot};
-use crate::{Dialogue, Example, Explorer, Method, Result, Sources};
+use crate::{Dialogue, Example, Method, Result, Sources};
 
 /// Examples with their similarities, nearest first.
 pub(super) type Nearest = Vec<(Example, f32)>;
@@ -42,9 +41,10 @@ impl Neighbours {
     }
 
     pub async fn find(self: &Arc<Self>, queries: &[&Query<'_>]) -> Result<Vec<Nearest>> {
-        let searches = queries.iter().map(|Query { kind, explorer, turns, .. }| match explorer {
-            Explorer::Vote => Search { kind: kind.name.clone(), text: vote::text(turns), count: vote::VOTERS },
-            _ => Search { kind: kind.name.clone(), text: turns.join(" "), count: kind.examples },
+        let searches = queries.iter().map(|Query { kind, turns, .. }| Search {
+            kind: kind.name.clone(),
+            text: turns.join(" "),
+            count: kind.examples,
         });
         let (this, searches) = (Arc::clone(self), searches.collect::<Vec<_>>());
         self.resources.compute(move || this.search(&searches)).await

@@ -2,6 +2,9 @@
 
 use crate::{Dialogue, Explorer, Injection, Kind, Role, Scope};
 
+/// A classifier reads so many times the turns that a prompt does, since they cost it little.
+const CLASSIFIED_SPAN: usize = 3;
+
 /// One thing to find out.
 pub(super) struct Query<'a> {
     pub kind: &'a Kind,
@@ -13,6 +16,11 @@ pub(super) struct Query<'a> {
 }
 
 impl<'a> Query<'a> {
+    /// All that decides its answer, with the `seed` of a generated one.
+    pub fn key(&self, seed: Option<u64>) -> impl std::hash::Hash + Eq {
+        (&self.kind.name, self.explorer, seed.filter(|_| self.explorer == Explorer::Generate), &self.turns)
+    }
+
     pub fn all(kind: &'a Kind, explorer: Explorer, injection: Injection, dialogue: &'a Dialogue) -> Vec<Self> {
         let newest_first = dialogue.messages.iter().enumerate().rev();
         let newest_first =
@@ -20,7 +28,7 @@ impl<'a> Query<'a> {
         let recent = |speaker: Option<Role>| {
             let own = newest_first
                 .clone()
-                .take(kind.turns)
+                .take(if explorer == Explorer::Classify { CLASSIFIED_SPAN * kind.turns } else { kind.turns })
                 .filter(|(_, message)| speaker.is_none_or(|role| role == message.role));
             let mut turns: Vec<_> = own.map(|(_, message)| message.content.trim()).collect();
             turns.reverse();

@@ -30,8 +30,8 @@ fn only_what_a_passage_backs_is_shown() {
             &["Return it within 14 days. We love our customers. Items are returned."],
             "Return it within 14 days. [1]",
         ),
-        (days, &["You have 30 days.", "Within 14 days."], "Within 14 days. [1]"),
-        (days, &["You have 30 days.", "Ask Amazon within 14 days."], quoted),
+        (days, &["You have 30 days."], "14 days. [1]"),
+        (days, &["Ask Amazon within 14 days."], "14 days. [1]"),
         ("Can I return an item within 30 days?", &["Yes.", "Yes, you can return an item within 30 days."], quoted),
         (
             "Can I return an item within 30 days?",
@@ -102,6 +102,17 @@ fn each_kind_of_message_gets_its_own_grounding() {
         let first = turn.knowledge.first().map_or("", |found| &found.text);
         assert!(turn.grounding == grounding && first.starts_with(first_passage), "{turns:?}: {turn:?}");
     }
+}
+
+#[test]
+fn a_chat_gets_a_passage_as_background_and_is_not_left_with_a_bare_refusal() {
+    let (rig, _folder) = rig("grounded");
+    let remark = "I always return the items that I buy in a sale";
+    let (turn, _) = rig.answer(&["Have you ever used Hermes for your parcels?"], &[]);
+    assert!(turn.grounding != Grounding::NotFound && turn.knowledge[0].text.contains("Hermes"));
+    let (turn, _) = rig.answer(&[remark, "I see.", "Who invented returning items?"], &[]);
+    assert_eq!(turn.reply, "The documents don't cover that. They do say: You can return an item within 14 days. [1]");
+    assert_eq!(turn.grounding, Grounding::NotFound);
 }
 
 #[test]

@@ -5,8 +5,11 @@ use crate::support::{Rig, dialogue, notes, settings};
 
 #[test]
 fn knowledge_comes_from_evidence_and_goes_with_the_last_message_only() {
-    let said =
-        dialogue(&["I'm a baker.", "I am a robot.", "I'm terribly anxious about my mortgage payments and savings."]);
+    let said = dialogue(&[
+        "I'm a baker.",
+        "I am a robot.",
+        "I'm so nervous and anxious about my savings. I need a cheaper mortgage.",
+    ]);
     let (turn, explored, prompt) = Rig::new(settings("grounded"), 4096).turn(&said);
     let found: Vec<_> =
         turn.knowledge.iter().map(|found| (&*found.kind, &*found.text, found.message, found.origin)).collect();
@@ -14,16 +17,45 @@ fn knowledge_comes_from_evidence_and_goes_with_the_last_message_only() {
         ("emotion", "nervousness", Some(2), Origin::Classified),
         ("topic", "finance", None, Origin::Classified),
         ("persona", "I'm a baker.", Some(0), Origin::Quoted),
+        ("event", "I need a cheaper mortgage.", Some(2), Origin::Quoted),
     ];
     assert_eq!(found, want);
+    assert!(turn.knowledge.iter().all(|found| found.confidence.is_some()));
+    assert!(turn.knowledge[1].subject.as_ref().unwrap().contains("mortgage"));
     assert!(explored.is_empty() && prompt.background.is_empty() && prompt.messages[0].notes.is_empty());
-    assert_eq!(notes(&prompt.messages[2].notes), ["Emotion: nervousness", "User persona: I'm a baker."]);
+    assert_eq!(notes(&prompt.messages[2].notes), ["Emotion: nervousness"]);
+}
+
+#[test]
+fn a_fact_joins_the_notes_once_its_turn_has_left_the_context() {
+    let said = dialogue(&["I'm a baker.", &"word ".repeat(100), "What is 2 plus 2?"]);
+    let (_, _, prompt) = Rig::new(settings("grounded"), 90).turn(&said);
+    assert_eq!(
+        notes(&prompt.messages.last().unwrap().notes),
+        ["Emotion: curiosity", "The user said earlier: I'm a baker."]
+    );
+}
+
+#[test]
+fn a_reply_that_only_echoes_is_written_again_unless_a_copy_was_wanted() {
+    let (rig, york) = (Rig::new(settings("grounded"), 4096), "I live in York.");
+    for (turns, replies, want) in [
+        (&[york][..], &["I live in York. What a fine old city that is!"][..], "What a fine old city that is!"),
+        (&[york], &["I live in a computer."], "I live in a computer."),
+        (&[york], &[york, "Lovely."], "Lovely."),
+        (&[york], &[york, york, york], york),
+        (&["Hi", "What would you like to cook?", "No idea"], &["So what would you like to cook?", "Soup?"], "Soup?"),
+        (&[york, "Nice.", "Repeat that."], &[york], york),
+        (&["Good morning!"], &["Good morning!"], "Good morning!"),
+    ] {
+        assert_eq!(rig.answer(turns, replies).0.reply, want, "{turns:?} {replies:?}");
+    }
 }
 
 #[test]
 fn a_label_that_says_nothing_is_reported_but_not_injected() {
-    let (turn, _, prompt) = Rig::new(settings("grounded"), 4096).turn(&dialogue(&["Hello there"]));
-    assert_eq!(turn.knowledge.iter().map(|found| &*found.text).collect::<Vec<_>>(), ["neutral", "small talk"]);
+    let (turn, _, prompt) = Rig::new(settings("grounded"), 4096).turn(&dialogue(&["The train leaves at six."]));
+    assert_eq!(turn.knowledge[0].text, "neutral");
     assert!(prompt.messages[0].notes.is_empty());
 }
 

@@ -6,5 +6,6 @@ mod fitting;
 mod grounded;
 mod knowee;
 mod local;
+mod memory;
 mod sources;
 mod support;

@@ -13,7 +13,7 @@ const INTENTS: &str = "content,knowledge\nWhere is my parcel?,delivery\nI want m
                        Please refund this order,refund\nI forgot my password,login\n";
 
 #[test]
-fn a_kind_of_ones_own_is_voted_on_and_generated_from_its_imported_table() {
+fn a_kind_of_ones_own_is_classified_and_generated_from_its_imported_table() {
     let home = tempfile::tempdir().unwrap();
     let settings = settings_with_intent(home.path());
     assert!(matches!(Engine::load_to_explore(settings.clone()), Err(Error::NoExamples { .. })));

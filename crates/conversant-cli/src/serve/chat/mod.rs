@@ -9,6 +9,7 @@ use std::convert::Infallible;
 use std::sync::Arc;
 
 use axum::Json;
+use axum::http::HeaderMap;
 use axum::response::sse::{self, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use conversant::{Event, Exploration, Turn};
@@ -22,15 +23,20 @@ use crate::http::Fields;
 use request::Chat;
 use response::Completion;
 
-pub async fn explore(server: State, _place: Place, fields: Fields) -> Result<Json<Exploration>, ApiError> {
-    let Chat { engine, dialogue, wishes } = Chat::read(&server, fields)?;
+pub async fn explore(
+    server: State,
+    _place: Place,
+    headers: HeaderMap,
+    fields: Fields,
+) -> Result<Json<Exploration>, ApiError> {
+    let Chat { engine, dialogue, wishes } = Chat::read(&server, &headers, fields)?;
     let mut found = engine.explore(&dialogue).await?;
     found.calls.retain(|_| wishes.trace);
     Ok(Json(found))
 }
 
-pub async fn complete(server: State, place: Place, fields: Fields) -> Result<Response, ApiError> {
-    let chat = Chat::read(&server, fields)?;
+pub async fn complete(server: State, place: Place, headers: HeaderMap, fields: Fields) -> Result<Response, ApiError> {
+    let chat = Chat::read(&server, &headers, fields)?;
     if chat.wishes.stream {
         return stream(Arc::clone(&server), place, chat).await;
     }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use axum::http::HeaderMap;
 use conversant::{Dialogue, Engine, Relay, Role, Settings, Variation};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -42,7 +43,7 @@ struct Extension {
 }
 
 impl Chat {
-    pub fn read(server: &Server, mut fields: Fields) -> Result<Self, ApiError> {
+    pub fn read(server: &Server, headers: &HeaderMap, mut fields: Fields) -> Result<Self, ApiError> {
         let model = fields.get("model")?.unwrap_or_else(|| OWN_NAME.to_owned());
         let Extension { trace, without } = fields.get(OWN_NAME)?.unwrap_or_default();
         let option = |name: &str, key: &str| fields.0.get(name).map_or(&Value::Null, |options| &options[key]);
@@ -55,7 +56,8 @@ impl Chat {
             trace,
         };
         let (messages, choice) = (take_messages(&mut fields)?, Choice::of(&wishes.model));
-        let (dialogue, mut variation) = if wishes.is_relayed {
+        let user = identity(headers, &fields)?;
+        let (mut dialogue, mut variation) = if wishes.is_relayed {
             fields.0.remove(OWN_NAME);
             if !matches!(choice, Choice::Foreign) {
                 fields.0.remove("model");
@@ -78,11 +80,23 @@ impl Chat {
         variation.answers_anyway = is_continuing || has_own_purpose && !server.strict;
         variation.unchecked |= is_client_task && !server.strict;
         variation.without = without;
+        // A client's task holds words that are not the user's.
+        dialogue.user =
+            user.filter(|_| !dialogue.messages.iter().any(|message| message.content.starts_with(CLIENT_TASK)));
         if let Choice::Method(name) = choice {
             variation.method = Some(name.to_owned());
         }
         Ok(Self { engine: server.engine.vary(variation)?, dialogue, wishes })
     }
+}
+
+/// Open WebUI sets its header itself, so that comes before what the body says.
+fn identity(headers: &HeaderMap, fields: &Fields) -> Result<Option<String>, ApiError> {
+    let header = headers.get("x-openwebui-user-id").and_then(|name| name.to_str().ok()).map(str::to_owned);
+    Ok([header, fields.get("user")?, fields.get("safety_identifier")?]
+        .into_iter()
+        .flatten()
+        .find(|name| !name.trim().is_empty()))
 }
 
 fn take_messages(fields: &mut Fields) -> Result<Vec<Value>, ApiError> {

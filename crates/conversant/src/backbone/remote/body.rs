@@ -38,7 +38,10 @@ impl Body {
             fields.insert("prompt".into(), render::as_text(prompt, "\n").into());
             let limit = fields.remove("max_completion_tokens").unwrap_or(decoding.max_tokens.into());
             fields.entry("max_tokens").or_insert(limit);
-            let stops = render::TEXT_STOPS.into_iter().chain(decoding.stop.iter().map(String::as_str));
+            let own = fields.remove("stop").unwrap_or_default();
+            let own = own.as_array().cloned().unwrap_or(vec![own]).into_iter().filter(Value::is_string);
+            let [line_end, speakers @ ..] = render::TEXT_STOPS.map(Value::from);
+            let stops = [line_end].into_iter().chain(own).chain(speakers);
             fields.insert("stop".into(), stops.take(MOST_STOPS).collect());
             "completions"
         } else {

@@ -1,0 +1,37 @@
+//! Finds a passage that bears on a conversation in which nothing has been asked of the documents. The cross-encoder
+//! learnt from questions and is no judge of that, so the vectors decide alone.
+
+use conversant_store::{StoredPassage, keywords};
+
+use super::question::has_pronoun;
+use super::search::Searcher;
+use crate::Result;
+use crate::classify::dot;
+
+const CANDIDATES: usize = 6;
+/// Of the passage with the whole conversation, and with a last message that does not point back.
+const MIN_SIMILARITY: f32 = 0.4;
+const MIN_SIMILARITY_OF_LAST: f32 = 0.15;
+/// A passage has been used if the conversation has this share of its keywords.
+const USED: f32 = 0.6;
+
+impl Searcher {
+    /// For the `messages` so far, oldest first.
+    pub fn background(&self, messages: &[&str]) -> Result<Option<StoredPassage>> {
+        let newest_first = Vec::from_iter(messages.iter().rev().copied());
+        let (last, whole) = (newest_first[0], newest_first.join(" "));
+        let vectors = self.resources.embedder()?.embed(&[last, &whole])?;
+        let mut both = Vec::from_iter(vectors[0].iter().zip(&vectors[1]).map(|(last, whole)| 0.5 * last + whole));
+        let length = dot(&both, &both).sqrt();
+        both.iter_mut().for_each(|value| *value /= length);
+
+        let follows = |id| self.index.nearest_among(&(id..=id), &vectors[0], 1)[0].similarity >= MIN_SIMILARITY_OF_LAST;
+        let near = self.index.nearest(&both, CANDIDATES).into_iter().filter(|near| near.similarity >= MIN_SIMILARITY);
+        let ids = Vec::from_iter(near.map(|near| *near.item).filter(|&id| has_pronoun(last) || follows(id)));
+        let said = keywords(&whole);
+        Ok(self.present(&ids)?.into_iter().find(|passage| {
+            let words = keywords(&passage.text);
+            (words.iter().filter(|word| said.contains(word)).count() as f32) < USED * words.len() as f32
+        }))
+    }
+}

@@ -1,0 +1,92 @@
+//! Keeps what a turn has told of its user. Clients send the whole history with each turn, so a message is learnt
+//! from only once; otherwise a forgotten or outdated fact would come back.
+
+use std::collections::{BTreeMap, HashSet};
+
+use conversant_formats::letters_and_digits;
+use conversant_store::{Fact, FactChange, StoredFact};
+
+use super::Memory;
+use crate::statement::{Claim, Statement, standing};
+use crate::{Dialogue, Result, Role};
+
+/// The lasting statements of a dialogue, ready to be remembered.
+#[derive(Clone, Debug)]
+pub(crate) struct Heard {
+    pub user: String,
+    pub statements: Vec<Statement>,
+    /// The messages that have any, by index.
+    messages: BTreeMap<usize, String>,
+    /// The last message's index, and all the user's messages as one text. The same words in another conversation
+    /// are said anew, and not resent.
+    last: usize,
+    whole: String,
+}
+
+impl Heard {
+    pub fn new(user: &str, dialogue: &Dialogue, statements: &[Statement]) -> Self {
+        let statements = Vec::from_iter(statements.iter().filter(|said| said.is_lasting()).cloned());
+        let text = |index: usize| dialogue.messages[index].content.trim();
+        let by_user =
+            Vec::from_iter((0..dialogue.messages.len()).filter(|&index| dialogue.messages[index].role == Role::User));
+        let messages: BTreeMap<_, _> =
+            statements.iter().map(|said| (said.message, text(said.message).to_owned())).collect();
+        let whole = by_user.iter().flat_map(|&index| [text(index), "\0"]).collect();
+        Self { user: user.to_owned(), statements, messages, last: by_user.last().copied().unwrap_or(0), whole }
+    }
+
+    /// What the store is to know as heard.
+    pub(super) fn texts(&self) -> Vec<&str> {
+        self.messages
+            .values()
+            .chain(self.messages.contains_key(&self.last).then_some(&self.whole))
+            .map(String::as_str)
+            .collect()
+    }
+
+    pub(super) fn is_new(&self, said: &Statement, heard: &HashSet<&str>) -> bool {
+        !heard.contains(if said.message == self.last { &*self.whole } else { &*self.messages[&said.message] })
+    }
+}
+
+pub(super) fn is_same(a: &str, b: &str) -> bool {
+    letters_and_digits(a) == letters_and_digits(b)
+}
+
+/// Whether each of the `known` facts, and then each of the `new` statements, stands.
+pub(super) fn still_standing(known: &[StoredFact], new: &[&Statement]) -> Vec<bool> {
+    let known = known.iter().map(|StoredFact { fact, .. }| Claim {
+        text: &fact.text,
+        aspect: &fact.aspect,
+        message: None,
+        corrects: false,
+    });
+    standing(&Vec::from_iter(known.clone().chain(new.iter().map(|said| said.claim()))), known.len())
+}
+
+/// `facts` has one for each of the `new` statements.
+pub(super) fn change(known: &[StoredFact], new: &[&Statement], facts: Vec<StoredFact>) -> FactChange {
+    let stands = still_standing(known, new);
+    let erased = known.iter().zip(&stands).filter(|(_, stands)| !**stands).map(|(old, _)| old.fact.id);
+    let added = facts.into_iter().zip(&stands[known.len()..]).filter(|(_, stands)| **stands).map(|(fact, _)| fact);
+    FactChange { erased: erased.collect(), added: added.collect() }
+}
+
+impl Memory {
+    /// Returns the new facts.
+    pub(crate) fn learn(&self, heard: &Heard) -> Result<Vec<Fact>> {
+        let (store, texts) = (&self.resources.store, heard.texts());
+        let before = store.heard(&heard.user, &texts)?;
+        let unheard = Vec::from_iter(heard.statements.iter().filter(|said| heard.is_new(said, &before)));
+        if unheard.is_empty() {
+            return Ok(Vec::new());
+        }
+        let facts = self.embedded(&unheard)?;
+        Ok(store.change_facts(&heard.user, &texts, |known, before| {
+            // Another turn may have heard the same in the meantime.
+            let (new, facts): (Vec<_>, Vec<_>) =
+                unheard.into_iter().zip(facts).filter(|(said, _)| heard.is_new(said, before)).unzip();
+            change(known, &new, facts)
+        })?)
+    }
+}

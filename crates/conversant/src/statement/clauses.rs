@@ -1,0 +1,146 @@
+//! Cuts an English message into clauses, and leaves out those that the speaker does not claim: code, quotations,
+//! suppositions, reported speech and make-believe.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::pattern;
+
+/// A longer message or clause is more likely pasted than said.
+const MESSAGE_BYTES: usize = 4000;
+const CLAUSE_BYTES: usize = 240;
+
+const SUBJECTS: &str = r"i | im | ive | my | we | our | he | she | they | it | its | you | there | that | this | which";
+const PREDICATES: &str = r"am | live | living | lived | based | work | working | have | haven'?t | got | own | love | loving | like
+    | enjoy | hate | prefer | play | study | studying | speak | drive | go | went | moved | turned | can'?t | don'?t | allergic
+    | really | just | now | also | currently | still | honestly | been | need | want | looking";
+const REQUESTS: &str = "any | please | help | write | give | tell | recommend | suggest | explain";
+const ASKING: &str = r"what'?s? | which | who | whose | when | where | why | how
+    | (?: is|are|was|were|do|does|did|can|could|should|will|would|have|has|am ) (?:n'?t)?
+        \s+ (?: i|you|we|it|they|he|she|that|this|there|my|your )";
+
+static NOT_SAID: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r#"(?s:```.*?(?:```|$)) | (?m:^\s*>.*) | (?s:<\w+[^>]*>.*</\w+>) | "[^"]*" | “[^”]*” | \B['‘]\w.*?['’]\B"#)
+});
+static SENTENCE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m) \S.*? (?: [.!?]+ (?:\s|$) | $ )"));
+/// A clause starts at `next`.
+static JOINT: LazyLock<Regex> = LazyLock::new(|| {
+    let opening = format!(r"(?: {SUBJECTS} | {PREDICATES} | {REQUESTS} | {ASKING} ) \b").replace('\'', "['’]");
+    pattern(&format!(
+        r"(?: \s*[,;:—–]\s* (?: (?:and|but|so|as|since) \s+ )? | \s+(?:and|-|\()\s* ) \b (?<next> {opening} )
+        | ,? \s+ (?: but|because|although|so ) \s+ (?<also> (?: {SUBJECTS} | {ASKING} ) \b )
+        | (?: :\s+ | ,?\s+but\s+ ) (?<or> \w )
+        | ,\s+ (?<question> (?: is|are|was|do|does|did|can|could|should|will|would ) \b .* \?$ )"
+    ))
+});
+static QUESTION: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"^\W* (?:{ASKING}) \b | \?[!?]*$")));
+/// What follows in the sentence is supposed, or someone else's.
+static SUPPOSING: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"\b (?: if|unless|whether|suppose|supposing|assum(?:e|ing)|wish|dream(?:t|ed)|says?|said|told|asked|wrote|thinks
+            |claim(?:s|ed)? | (?:people|they)\s+think | not\s+true | as\s+though ) \b",
+    )
+});
+/// What follows in the message is a text to work on, or a fancy.
+static PRESENTING: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"\b (?: translate|proofread|rewrite|rephrase|paraphrase|imagine|hypothetical(?:ly)? | let'?s\s+say
+            | how\s+do\s+(?:i|you)\s+say | suppose ) \b
+        | \b (?: fix|correct|check|edit|summari[sz]e|continue|this|following|below|sentence|email|message|text|story|essay
+            |poem|letter|line|lyrics|example ) \b [^.:\n]{0,40} :",
+    )
+});
+/// What follows in the conversation is play, until it is called off.
+static PLAYING: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?<off> \b (?: (?:stop|end|enough|done|quit) \b [^.]{0,20} (?: role|pretend|game|play ) | out\s+of\s+character | ooc
+            | in\s+real\s+life | back\s+to\s+real | irl ) \w* )
+        | \b (?: role\s*-?play\w* | pretend | in\s+character ) \b",
+    )
+});
+/// A clause that gives an order, or is about someone who was named before, says nothing of the speaker by itself.
+static NOT_OWN: LazyLock<Regex> =
+    LazyLock::new(|| pattern(&format!(r"^\W* (?: {REQUESTS} | he|she|they|you|which ) \b")));
+static JOKING: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b (?: (?:just|only)\s+(?:kidding|joking) | jk ) \b"));
+
+#[derive(Debug)]
+pub(super) struct Clause<'a> {
+    /// As it was written.
+    pub text: &'a str,
+    /// Whether it could state a fact about the speaker, which a question or an order cannot.
+    pub is_own: bool,
+}
+
+/// Reads one speaker's messages in order.
+#[derive(Default)]
+pub(super) struct Reader {
+    is_playing: bool,
+}
+
+impl Reader {
+    pub fn clauses<'a>(&mut self, message: &'a str) -> Vec<Clause<'a>> {
+        if message.len() > MESSAGE_BYTES || JOKING.is_match(message) {
+            return Vec::new();
+        }
+        let (mut clauses, mut is_presenting) = (Vec::new(), false);
+        for sentence in
+            NOT_SAID.split(message).flat_map(|said| SENTENCE.find_iter(said)).map(|found| found.as_str().trim())
+        {
+            let presented = PRESENTING.find(sentence).map_or(sentence.len(), |cue| cue.start());
+            let mut is_supposed = false;
+            for (start, text) in split(sentence) {
+                is_supposed = is_supposed && !sentence[..start].trim_end().ends_with("but") || SUPPOSING.is_match(text);
+                is_presenting |= start + text.len() > presented;
+                if let Some(cue) = PLAYING.captures(text) {
+                    self.is_playing = cue.name("off").is_none();
+                }
+                if !(is_supposed || is_presenting || self.is_playing) && text.len() <= CLAUSE_BYTES {
+                    clauses.push(Clause { text, is_own: !QUESTION.is_match(text) && !NOT_OWN.is_match(text) });
+                }
+            }
+        }
+        clauses
+    }
+}
+
+/// Each clause with its start.
+fn split(sentence: &str) -> Vec<(usize, &str)> {
+    let (mut clauses, mut start) = (Vec::new(), 0);
+    while let Some(joint) = JOINT.captures_at(sentence, start + sentence[start..].ceil_char_boundary(1)) {
+        clauses.push((start, &sentence[start..joint.get_match().start()]));
+        start = joint.iter().skip(1).flatten().next().map_or(sentence.len(), |next| next.start());
+    }
+    clauses.push((start, &sentence[start..]));
+    clauses.retain(|(_, clause)| clause.contains(char::is_alphabetic));
+    clauses
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_what_the_speaker_claims_is_kept() {
+        for (messages, want) in [
+            (
+                &["Hi, I'm a nurse. I live in Leeds and I’m vegan!"][..],
+                &["Hi", "I'm a nurse.", "I live in Leeds", "I’m vegan!"][..],
+            ),
+            (&["I speak French and Dutch, so what should I read?"], &["I speak French and Dutch"]),
+            (&["I have two kids, Tom and Ann, but no pets"], &["I have two kids, Tom and Ann", "no pets"]),
+            (&["Am I a bad friend? I live where?", "do i smoke"], &[]),
+            (&["If I win, I am a millionaire. I wish I was tall, but I'm short."], &["I'm short."]),
+            (&["She said, I love flying. \"I am a doctor.\""], &[]),
+            (&["> I live in Oslo\n```\nI am a string\n```", "<context>I am a file.</context>"], &[]),
+            (&["I'm a vet. Translate this. I have a parrot.", "Fix this sentence: I is a cook."], &["I'm a vet."]),
+            (
+                &["Let's role play. I'm a wizard.", "I live in a tower.", "Out of character, I'm 30."],
+                &["Out of character", "I'm 30."],
+            ),
+            (&["I own a yacht. Just kidding!"], &[]),
+        ] {
+            let mut reader = super::Reader::default();
+            let clauses = messages.iter().flat_map(|message| reader.clauses(message)).filter(|clause| clause.is_own);
+            assert_eq!(Vec::from_iter(clauses.map(|clause| clause.text)), want, "{messages:?}");
+        }
+    }
+}

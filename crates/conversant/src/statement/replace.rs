@@ -1,0 +1,156 @@
+//! Whether a newer fact about someone takes the place of an older one. In doubt both stay.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use conversant_formats::letters_and_digits;
+use conversant_store::keywords;
+use regex::Regex;
+
+use crate::pattern;
+
+/// Of these a person has one at a time.
+const SINGLE: [&str; 10] =
+    ["name", "age", "birthday", "home", "occupation", "employer", "study", "diet", "relationship", "vehicle"];
+/// Words that two facts may share without being about the same thing.
+const IDLE: &str = "live work like love enjoy hate eat drink play speak drive own study go get got used really now longer \
+    anymore any more never still actually last week month year years day ago recently since up out new old good one very \
+    much lot too well only even ever allergic allergy called named name gave given give quit stopped haven't can't im ive";
+
+static ADDING: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"\b (?: also|too|as\s+well|either|another|on\s+the\s+side|second\s+(?:job|car|home|degree) ) \b")
+});
+static ENDING: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"\b (?: no\s+longer | any\s*more | quit | stopped | (?:gave|given)\s+(?:up|away) | sold | died | passed\s+away | put\s+down
+            | left | lost | (?:gone|went)\s+off | rehomed | used\s+to | (?:broke|split)\s+up | cut\s+out | got\s+rid | dropped ) \b",
+    )
+});
+static DENYING: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\b (?: not|no|never|cannot|dont|cant|hate|dislike ) \b | n['’]t\b"));
+static CORRECTING: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"\b (?: i\s+meant | correction | typo | my\s+mistake | scratch\s+that | oops ) \b
+        | ^\W* (?: actually|sorry|wait|no ) \W+ (?: actually|sorry|wait|no|it['’]?s|make\s+that ) \b",
+    )
+});
+static FAVOURITE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\b fav(?:ou?rite|e)? \s+ (?: (?:kind|type)\s+of\s+ )? (\w+)"));
+static PARTNER: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\b (?: (?:boy|girl)friend|husband|wife|partner|fianc\w+ ) \b"));
+static ALONE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\b (?: single|divorced|separated|(?:broke|split)\s+up ) \b"));
+static NUMBER: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\b (?: \d+|one|two|three|four|five|six|seven|eight|nine|ten|turned ) \b"));
+
+/// A fact, stored or just said.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Claim<'a> {
+    pub text: &'a str,
+    pub aspect: &'a str,
+    /// Its place, if it was said in this conversation.
+    pub message: Option<usize>,
+    pub corrects: bool,
+}
+
+pub(super) fn is_correction(message: &str) -> bool {
+    CORRECTING.is_match(message)
+}
+
+/// Whether each of `claims`, oldest first, is left standing by the later ones from `first_new` on. Of two that say
+/// the same, the older stands.
+pub(crate) fn standing(claims: &[Claim], first_new: usize) -> Vec<bool> {
+    let read = Vec::from_iter(claims.iter().map(|claim| Read::new(*claim)));
+    let mut stands = vec![true; claims.len()];
+    for (place, new) in read.iter().enumerate().skip(first_new) {
+        let earlier = Vec::from_iter((0..place).filter(|&old| stands[old]));
+        stands[place] = earlier.iter().all(|&old| read[old].letters != new.letters);
+        if stands[place] {
+            let corrected = earlier
+                .iter()
+                .rev()
+                .find(|&&old| claims[old].aspect == new.claim.aspect)
+                .filter(|_| new.claim.corrects);
+            earlier.iter().for_each(|&old| stands[old] = corrected != Some(&old) && !new.replaces(&read[old]));
+        }
+    }
+    stands
+}
+
+struct Read<'a> {
+    claim: Claim<'a>,
+    letters: String,
+    /// What it is about, without numbers.
+    things: BTreeSet<String>,
+    is_ended: bool,
+    is_denied: bool,
+}
+
+impl<'a> Read<'a> {
+    fn new(claim: Claim<'a>) -> Self {
+        static IDLE_WORDS: LazyLock<Vec<String>> = LazyLock::new(|| keywords(IDLE));
+        let things =
+            keywords(&NUMBER.replace_all(claim.text, "")).into_iter().filter(|word| !IDLE_WORDS.contains(word));
+        let (is_ended, is_denied) = (ENDING.is_match(claim.text), DENYING.is_match(claim.text));
+        Self { claim, letters: letters_and_digits(claim.text), things: things.collect(), is_ended, is_denied }
+    }
+
+    fn replaces(&self, old: &Self) -> bool {
+        let (new, before) = (self.claim, old.claim);
+        if new.message.is_some() && new.message == before.message {
+            return false;
+        }
+        let (is_same_aspect, shares) = (new.aspect == before.aspect, !self.things.is_disjoint(&old.things));
+        let favourite = |text| FAVOURITE.captures(text).map(|found| found[1].to_lowercase().replace("ou", "o"));
+        if let (Some(new), Some(before)) = (favourite(new.text), favourite(before.text)) {
+            return new == before;
+        }
+        let is_reversed = (self.is_ended || self.is_denied) != (old.is_ended || old.is_denied);
+        let is_same_thing = !self.things.is_empty()
+            && !old.things.is_empty()
+            && (self.things.is_subset(&old.things) || old.things.is_subset(&self.things));
+        match () {
+            () if is_reversed && (is_same_thing || shares && is_same_aspect && self.is_ended) => true,
+            () if ALONE.is_match(new.text) && !self.is_denied && PARTNER.is_match(before.text) => true,
+            () if !is_same_aspect || ADDING.is_match(new.text) => false,
+            // "I'm not a doctor" and "I left Paris" say nothing against "I'm a nurse" and "I live in Leeds".
+            () if SINGLE.contains(&new.aspect) => {
+                !self.is_denied
+                    && !new.text.contains("used to")
+                    && (!self.is_ended || new.text.contains(" my ") || new.aspect == "relationship")
+            }
+            () => self.things == old.things && NUMBER.is_match(new.text) && NUMBER.is_match(before.text),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fact_gives_way_only_to_one_that_contradicts_it() {
+        for (old, new, is_replaced) in [
+            ("home: I live in Leeds", "home: I moved to York", true),
+            ("diet: I'm vegetarian", "home: I moved to York", false),
+            ("home: I live in Leeds", "home: I no longer live in Leeds", true),
+            ("home: I live in Leeds", "home: I don't live in Paris", false),
+            ("home: I live in Leeds", "home: I used to live in Paris", false),
+            ("occupation: I'm a nurse", "occupation: I'm also a tutor", false),
+            ("occupation: I'm a nurse", "occupation: I quit my job", true),
+            ("pet: I have a dog called Rex", "pet: We got a cat", false),
+            ("pet: I have a dog called Rex", "pet: My dog died", true),
+            ("pet: I have a dog called Rex", "pet: My dog doesn't like rain", false),
+            ("like: I love jazz", "dislike: I hate jazz", true),
+            ("family: I have two kids", "family: I have 3 kids now", true),
+            ("family: My son is four", "family: My daughter is six", false),
+            ("favourite: My favourite colour is red", "favourite: teal is my favorite color", true),
+            ("favourite: My favourite colour is red", "favourite: My favourite wine is red", false),
+            ("restriction: I'm allergic to nuts", "restriction: I'm not allergic to soy", false),
+        ] {
+            let claims = [old, new].map(|claim| claim.split_once(": ").unwrap());
+            let claims = claims.map(|(aspect, text)| Claim { text, aspect, message: None, corrects: false });
+            assert_eq!(standing(&claims, 1), [!is_replaced, true], "{old} | {new}");
+        }
+    }
+}
