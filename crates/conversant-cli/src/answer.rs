@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::{self, IsTerminal, Read, Write};
 
 use anyhow::{Result, anyhow, ensure};
-use conversant::{Dialogue, Engine, Event, Message, Settings, Turn};
+use conversant::{Dialogue, Engine, Event, Message, Settings, Turn, Variation};
 use conversant_formats::read_dialogues;
 use futures::channel::oneshot;
 use futures::future::OptionFuture;
@@ -43,6 +43,7 @@ pub async fn ask(settings: Settings, format: Format, user: Option<String>, Ask {
 /// gains the reply as it comes, for a caller that may stop it.
 pub async fn show_turn(engine: &Engine, format: Format, dialogue: &Dialogue, shown: &mut String) -> Result<Turn> {
     let last_message = dialogue.last_of_user().map(|(index, _)| index);
+    let engine = engine.vary(Variation { is_fresh: true, ..Variation::default() })?;
     let turn = engine.reply_streaming(dialogue, |event| match event {
         Event::Knowledge(found) if !format.json => {
             let new = found.iter().filter(|found| found.message.is_none() || found.message == last_message);
@@ -59,6 +60,7 @@ pub async fn show_turn(engine: &Engine, format: Format, dialogue: &Dialogue, sho
     if !format.json {
         show::line("")?;
         turn.citations.iter().try_for_each(|citation| show::line(show::citation(citation)))?;
+        turn.forgotten.iter().for_each(|fact| show::aside(format!("  forgotten: {}", fact.text)));
         turn.remembered.iter().for_each(|fact| show::aside(format!("  remembered: {}", fact.text)));
         show::cuts(&turn);
     }

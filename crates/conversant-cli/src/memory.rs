@@ -53,12 +53,14 @@ fn described(Fact { id, text, date, .. }: &Fact) -> String {
 }
 
 fn chosen(facts: &[Fact], which: &[String]) -> Result<Vec<FactId>> {
-    if let Ok(ids) = which.iter().map(|number| number.parse()).collect() {
+    // Digits that are no fact's number may be part of one, as a code is.
+    let numbered = |number: &String| facts.iter().map(|fact| fact.id).find(|id| number.parse() == Ok(*id));
+    if let Some(ids) = which.iter().map(numbered).collect() {
         return Ok(ids);
     }
     let words = which.join(" ");
     match &Vec::from_iter(facts.iter().filter(|fact| fact.text.to_lowercase().contains(&words.to_lowercase())))[..] {
-        [] => bail!("no fact has the words {words:?}; `conversant memory list` shows them all"),
+        [] => bail!("no fact has the number or words {words:?}; `conversant memory list` shows them all"),
         [only] => Ok(vec![only.id]),
         several => {
             let lines = Vec::from_iter(several.iter().map(|fact| described(fact)));

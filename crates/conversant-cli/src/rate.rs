@@ -38,7 +38,7 @@ pub struct Rate {
     #[arg(long)]
     judge: bool,
     /// Only print what the ratings come to
-    #[arg(long, conflicts_with = "judge")]
+    #[arg(long, conflicts_with_all = ["judge", "pairs", "system", "set"])]
     summary: bool,
     /// The address and port; any but a loopback address needs a key
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8081")]

@@ -81,9 +81,9 @@ function groundingBadge(record) {
 
 /** @param {TurnRecord | undefined} record */
 function learnt(record) {
-  if (!record?.remembered?.length) return "";
-  const facts = record.remembered.map(({ text }) => `“${text}”`).join(" ");
-  return element("p", { class: "learnt" }, icon("memory"), `Newly remembered: ${facts}`);
+  const changes = Object.entries({ "Newly remembered": record?.remembered, Forgotten: record?.forgotten });
+  const said = changes.flatMap(([what, facts]) => (facts?.length ? [`${what}:`, ...facts.map(({ text }) => `“${text}”`)] : []));
+  return said.length > 0 ? element("p", { class: "learnt" }, icon("memory"), said.join(" ")) : "";
 }
 
 /**

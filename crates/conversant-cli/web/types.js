@@ -61,6 +61,7 @@
  * @property {Citation[]} citations
  * @property {Dropped[]} dropped
  * @property {Fact[]} [remembered]
+ * @property {Fact[]} [forgotten]
  * @property {{total: number, first_token?: number}} seconds
  * @property {Call[]} [calls]
  */

@@ -11,11 +11,11 @@ use crate::cite::{self, Written};
 use crate::compose::compose;
 use crate::documents::Consulted;
 use crate::explore::Explorers;
-use crate::memory::{Heard, identity};
+use crate::memory::{Heard, Learnt, identity};
 use crate::plan::Plan;
 use crate::resources::Resources;
 use crate::{
-    Backbone, Dialogue, Documents, Error, Exploration, Explorer, Fact, Grounding, Injection, Knowledge, Likelihood,
+    Backbone, Dialogue, Documents, Error, Exploration, Explorer, Grounding, Injection, Knowledge, Likelihood,
     LocalBackbone, Memory, Origin, RemoteBackbone, Request, Result, Role, Seconds, Settings, StopReason, Turn,
     Variation, character, converse,
 };
@@ -177,7 +177,7 @@ impl Engine {
         let guarded = plan.method.injection == Injection::Late && plan.method.shots == 0 && plan.relay.is_none();
         let user = identity(dialogue)?;
         let request = |prompt| Request::new(prompt, plan.reply.clone(), user);
-        let related = if let Consulted::NotFound(related) = &consulted { related.clone() } else { None };
+        let related = consulted.related();
         let mut written = match consulted {
             Consulted::NotFound(_) => Written::not_found(),
             Consulted::Evidence(evidence) if plan.checks => {
@@ -194,21 +194,33 @@ impl Engine {
             let reply = converse::reply(backbone, request(prompt), guarded, &mut show).await?;
             written = Written { grounding: Grounding::NotFound, ..reply };
         } else if written.grounding == Grounding::NotFound {
-            written.refuse(related.as_ref(), &mut show);
+            written.refuse(related.as_ref(), dialogue.last_of_user().map_or("", |(_, text)| text), &mut show);
         }
 
         let Written { reply, grounding, citations, quoted, ran_out, calls: last_calls } = written;
         calls.extend(last_calls);
         dropped.extend(left_out);
-        let remembered = self.remember(heard).await?;
+        let Learnt { remembered, forgotten } = self.remember(heard).await?;
         let finish = if ran_out { StopReason::Length } else { StopReason::Stop };
         let total = start.elapsed().as_secs_f64();
         let seconds = Seconds { total, first_token: first_token.or(Some(total)) };
-        Ok(Turn { reply, finish, knowledge, grounding, citations, quoted, dropped, remembered, seconds, calls })
+        Ok(Turn {
+            reply,
+            finish,
+            knowledge,
+            grounding,
+            citations,
+            quoted,
+            dropped,
+            remembered,
+            forgotten,
+            seconds,
+            calls,
+        })
     }
 
-    async fn remember(&self, heard: Option<Heard>) -> Result<Vec<Fact>> {
-        let Some(heard) = heard.filter(|heard| !heard.statements.is_empty()) else { return Ok(Vec::new()) };
+    async fn remember(&self, heard: Option<Heard>) -> Result<Learnt> {
+        let Some(heard) = heard.filter(|heard| !heard.statements.is_empty()) else { return Ok(Learnt::default()) };
         let memory = self.memory().clone();
         self.resources.compute(move || memory.learn(&heard)).await
     }

@@ -25,6 +25,8 @@ pub struct Variation {
     pub answers_anyway: bool,
     /// The reply is left as the model writes it, as JSON must be: it may draw on passages, but is not cited.
     pub unchecked: bool,
+    /// The last message has just been typed, so it is remembered even if the same dialogue has been seen before.
+    pub is_fresh: bool,
     /// The request that the dialogue came from, for a remote backbone to pass on.
     pub relay: Option<Arc<Relay>>,
 }
@@ -36,6 +38,7 @@ pub(crate) struct Plan {
     pub kinds: Vec<Kind>,
     pub reply: Decoding,
     pub answers_anyway: bool,
+    pub is_fresh: bool,
     /// Whether an answer from documents is checked and cited.
     pub checks: bool,
     pub relay: Option<Arc<Relay>>,
@@ -72,6 +75,7 @@ impl Plan {
             kinds,
             reply,
             answers_anyway: variation.answers_anyway,
+            is_fresh: variation.is_fresh,
             checks,
             relay: variation.relay,
             character,

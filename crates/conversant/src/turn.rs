@@ -31,6 +31,9 @@ pub struct Turn {
     /// What was newly remembered of the user.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub remembered: Vec<Fact>,
+    /// The facts that those replaced, or that the user asked to have forgotten.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub forgotten: Vec<Fact>,
     /// How long it took.
     pub seconds: Seconds,
     /// Every call of the backbone.
@@ -75,7 +78,7 @@ pub struct Knowledge {
     pub speaker: Option<Role>,
     /// How it was found.
     pub origin: Origin,
-    /// The probability that it is right; `None` for what was generated or given.
+    /// The probability that it is right; `None` for what was generated or given, or not judged.
     pub confidence: Option<f32>,
     /// What in particular is talked about, for a topic.
     #[serde(skip_serializing_if = "Option::is_none")]

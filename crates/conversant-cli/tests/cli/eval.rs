@@ -69,7 +69,7 @@ fn shards_and_a_killed_run_come_to_the_results_of_a_single_run() {
     for shard in [1, 2] {
         home.run(&format!("eval one.toml --shard {shard}/2 --out shard{shard}"), "").ok();
     }
-    assert!(home.run("eval one.toml --out joined --merge shard1", "").ok().out.contains("2 cases not yet run"));
+    assert!(home.run("eval one.toml --out joined --merge shard1", "").ok().out.contains("not yet run: 2"));
     assert_eq!(
         home.run("eval one.toml --json --out joined --merge shard1 shard2", "").ok().json()[0]["groups"],
         whole["groups"]
@@ -80,7 +80,7 @@ fn shards_and_a_killed_run_come_to_the_results_of_a_single_run() {
     assert_eq!(home.run("eval one.toml --json", "").ok().json()[0]["groups"], whole["groups"]);
     assert!(home.run("eval one.toml", "").ok().err.contains("0 new replies") && records(&home, "runs/one").len() == 20);
     home.write("one.toml", &EXPERIMENT.replace("max-tokens = 12", "max-tokens = 11"));
-    assert!(home.run("eval one.toml --report", "").ok().out.contains("4 cases not yet run"));
+    assert!(home.run("eval one.toml --report", "").ok().out.contains("not yet run: 4"));
 }
 
 #[test]

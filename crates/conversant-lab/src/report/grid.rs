@@ -7,8 +7,18 @@ use crate::experiment::file::Table;
 use crate::{Comparison, Estimate};
 
 /// For a table that names none.
-const USUAL_METRICS: [&str; 8] =
-    ["f1", "bleu", "rouge-l", "distinct-2", "echo", "length", "reply-perplexity", "reference-perplexity"];
+const USUAL_METRICS: [&str; 10] = [
+    "f1",
+    "bleu",
+    "rouge-l",
+    "distinct-2",
+    "echo",
+    "length",
+    "reply-perplexity",
+    "reference-perplexity",
+    "retrieval-recall",
+    "citation-precision",
+];
 const SIGNIFICANT: f64 = 0.05;
 pub(super) const LEGEND: &str = "Each score has its 95% interval. ▲ and ▼ mark one that is above or below the table's \
     first system by a paired test, p < 0.05, uncorrected. Any row marked \"paper\" has published figures, not ours.";

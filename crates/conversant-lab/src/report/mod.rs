@@ -123,7 +123,7 @@ impl Group {
         let leaks = format!(
             "{leaked} of {conversations} conversations left out, as they occur among the examples or training data"
         );
-        let sample = [(*leaked > 0).then_some(leaks), (*not_run > 0).then(|| format!("{not_run} cases not yet run"))];
+        let sample = [(*leaked > 0).then_some(leaks), (*not_run > 0).then(|| format!("cases not yet run: {not_run}"))];
         let rows = self.rows.iter().flat_map(|Row { system, failed, empty, .. }| {
             [
                 (*failed > 0).then(|| format!("{system}: {failed} failed and scored as empty")),

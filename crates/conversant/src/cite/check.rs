@@ -35,6 +35,7 @@ static HINT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s* the\s+key\s+words
 /// Checks replies to one question.
 pub(super) struct Checker<'a> {
     question: &'a str,
+    said: &'a str,
     verifier: Option<&'a Arc<Verifier>>,
     sources: Vec<Source<'a>>,
     pub marks: Marks<'a>,
@@ -55,10 +56,11 @@ pub(super) enum State {
 }
 
 impl<'a> Checker<'a> {
-    pub fn new(Evidence { question, passages, verifier, .. }: &'a Evidence) -> Self {
+    pub fn new(Evidence { question, said, passages, verifier, .. }: &'a Evidence) -> Self {
         let (pending, introduction) = Default::default();
         Self {
             question,
+            said,
             verifier: verifier.as_ref(),
             sources: passages.iter().map(Source::new).collect(),
             marks: Marks::default(),
@@ -104,7 +106,10 @@ impl<'a> Checker<'a> {
             let support = if is_code {
                 source.has_facts_of(claim).then(|| source.closest(claim))
             } else {
-                source.support(claim, self.question)
+                let is_polar = is_yes_or_no(self.question);
+                source
+                    .support(claim, self.question)
+                    .filter(|(place, _)| !is_polar || source.exception(self.said, place).is_none())
             };
             support.filter(|(_, shared)| *shared > 0).map(|(place, shared)| (shared, std::cmp::Reverse(index), place))
         });

@@ -45,10 +45,10 @@ impl Written {
         }
     }
 
-    /// Says that the documents do not answer, and what a `related` passage does say.
-    pub fn refuse(&mut self, related: Option<&StoredPassage>, show: &mut impl FnMut(Event)) {
+    /// Says that the documents do not answer `question`, and what a `related` passage does say.
+    pub fn refuse(&mut self, related: Option<&StoredPassage>, question: &str, show: &mut impl FnMut(Event)) {
         self.say(NOT_FOUND, show);
-        if let Some((text, citations)) = related.map(quotation::opening) {
+        if let Some((text, citations)) = related.map(|passage| quotation::nearest(passage, question)) {
             self.say(&format!(" They do say: {text}"), show);
             self.citations = citations;
         }

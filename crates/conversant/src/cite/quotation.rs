@@ -46,6 +46,9 @@ pub(super) fn answer(evidence: &Evidence) -> Option<(String, Vec<Citation>)> {
     }
     let (text, mut marks) = (&source.passage.text, Marks::default());
     let mut place = if text.len() <= SHORT_BYTES { 0..text.len() } else { answering_sentence(&source, evidence) };
+    if let Some(exception) = source.exception(&evidence.said, &place) {
+        place = place.start.min(exception.start)..place.end.max(exception.end);
+    }
     place = source.with_its_option(place);
     while place.len() < SHORT_BYTES / 3 && place.end < text.len() {
         place.end += sentences::first_end(&text[place.end..]).unwrap_or(text.len() - place.end);
@@ -72,9 +75,10 @@ fn answering_sentence(source: &Source, Evidence { question, answer, .. }: &Evide
     if has_answer(&closest) { closest } else { sentences::all(text).into_iter().find(has_answer).unwrap_or(closest) }
 }
 
-/// The first sentence of `passage`, with its mark.
-pub(super) fn opening(passage: &StoredPassage) -> (String, Vec<Citation>) {
-    let (place, mut marks) = (sentences::all(&passage.text).into_iter().next().unwrap_or_default(), Marks::default());
+/// The sentence of `passage` that is nearest to `question`, with its mark.
+pub(super) fn nearest(passage: &StoredPassage, question: &str) -> (String, Vec<Citation>) {
+    let (source, mut marks) = (Source::new(passage), Marks::default());
+    let place = source.with_its_option(source.closest(question).0);
     (format!("{} [{}]", &passage.text[place.clone()], marks.cite(passage, place)), marks.citations())
 }
 

@@ -172,6 +172,20 @@ impl<'a> Source<'a> {
         Some((self.with_its_option(place), shared))
     }
 
+    /// A sentence outside `place` that denies something which the user `said` and `place` does not speak of, as "it does
+    /// not cover crashes" after "frames have a warranty".
+    pub fn exception(&self, said: &str, place: &Range<usize>) -> Option<Range<usize>> {
+        let (text, mut open) = (&self.passage.text, keywords(said));
+        let covered = keywords(&searched_text(&self.passage.title, &self.passage.heading, &text[place.clone()]));
+        open.retain(|word| !covered.contains(word));
+        let denies = |sentence: &&Range<usize>| {
+            DENIAL
+                .captures_iter(&text[(*sentence).clone()])
+                .any(|denial| keywords(&denial["rest"]).iter().any(|word| open.contains(word)))
+        };
+        self.sentences.iter().find(denies).cloned()
+    }
+
     /// An option's flags and its words say nothing without each other.
     pub fn with_its_option(&self, place: Range<usize>) -> Range<usize> {
         let describes = |sentence: &&Range<usize>| self.passage.text[(*sentence).clone()].ends_with('.');

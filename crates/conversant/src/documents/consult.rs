@@ -5,10 +5,11 @@ use std::sync::Arc;
 use conversant_store::{StoredPassage, keywords};
 
 use super::Documents;
+use super::bonus::is_option;
 use super::entities::Entity;
 use super::evidence::{Evidence, MOST_DOUBT};
-use super::purpose::{Purpose, asks_what_is, purpose};
-use super::question::{Question, closing_question};
+use super::purpose::{Purpose, asks_what_is, has_a_premise, purpose, superlative, without_pleasantry};
+use super::question::{Question, closing_question, has_pronoun};
 use super::search::{Hit, RERANK_TOKENS, Searcher};
 use super::verifier::Verifier;
 use crate::{Dialogue, Result, Role};
@@ -17,7 +18,7 @@ use crate::{Dialogue, Result, Role};
 const FLOOR: f32 = -2.5;
 /// The same for what looked like a follow-up, once it is taken for a change of subject.
 const FLOOR_ELSEWHERE: f32 = 2.0;
-/// The same for a further request to one document, which is too short to score well.
+/// The same for a request to a named manual, whose options are too terse to score well.
 const FLOOR_IN_A_MANUAL: f32 = -5.0;
 /// One that is this far behind the best is not worth a look.
 const BEHIND: f32 = 2.5;
@@ -44,6 +45,17 @@ pub(crate) enum Consulted {
     /// How many documents there are, and the openings of some.
     Overview(usize, Vec<StoredPassage>),
     Evidence(Evidence),
+}
+
+impl Consulted {
+    /// What to show of the documents should they turn out not to answer.
+    pub fn related(&self) -> Option<StoredPassage> {
+        match self {
+            Self::NotFound(related) => related.clone(),
+            Self::Evidence(evidence) => evidence.near_miss(),
+            _ => None,
+        }
+    }
 }
 
 /// When the verifier judges the passages that were found.
@@ -93,43 +105,61 @@ struct Consultation {
 impl Consultation {
     fn decide(&self, exchanges: &[Exchange]) -> Result<Consulted> {
         let Some((Exchange { message, .. }, earlier)) = exchanges.split_last() else { return Ok(Consulted::Nothing) };
-        let otherwise = match purpose(message) {
+        let asks = match purpose(message) {
             Purpose::SmallTalk => return Ok(Consulted::Nothing),
             Purpose::Overview => return self.overview(),
-            Purpose::Question => Consulted::NotFound(None),
-            Purpose::Remark => Consulted::Nothing,
+            purpose => purpose == Purpose::Question,
         };
-        let alone = Question::new(message, self.searcher.names(message)?);
-        let mut question = alone.clone();
-        if let Some((previous, reply)) = self.previous(earlier)? {
-            question = alone.clone().after(previous.clone());
-            if question.added.is_some() {
-                question = alone.clone().after(self.with_its_document(previous, reply)?);
+        let readings = self.readings(without_pleasantry(message), earlier)?;
+        for (question, floor) in &readings {
+            if let Some(evidence) = self.evidence(question, *floor)? {
+                return Ok(Consulted::Evidence(Evidence { said: format!("{message} {}", question.text), ..evidence }));
             }
         }
-        // A pronoun need not point back: "how long does it take to ship?"
-        let may_stand_alone = question.text != *message && alone.entities.is_empty() && keywords(message).len() > 1;
-        let floor = if question.added.is_some() && question.is_how_to { FLOOR_IN_A_MANUAL } else { FLOOR };
-        let evidence = match self.evidence(&question, floor)? {
-            None if may_stand_alone => self.evidence(&alone, FLOOR_ELSEWHERE)?,
-            evidence => evidence,
-        };
-        // What was said before the question may have led the search astray.
-        let evidence = match closing_question(message).filter(|_| evidence.is_none()) {
-            Some(text) => self.evidence(&Question::new(text, self.searcher.names(text)?), FLOOR)?,
-            None => evidence,
-        };
-        match (evidence, otherwise) {
-            (Some(evidence), _) => Ok(Consulted::Evidence(evidence)),
-            (None, Consulted::Nothing) => {
-                Ok(self.background(exchanges)?.map_or(Consulted::Nothing, Consulted::Background))
+        Ok(match () {
+            () if !asks => self.background(exchanges)?.map_or(Consulted::Nothing, Consulted::Background),
+            // The passage may be silent on it because the premise is false, which its own words would show.
+            () if has_a_premise(message) => {
+                let best = self.searcher.search(&readings[0].0, RERANK_TOKENS)?.into_iter().next();
+                Consulted::NotFound(best.filter(|hit| hit.score >= FLOOR_ELSEWHERE).map(|hit| hit.passage))
             }
             // Someone who has been chatting, and not looking things up, is not left with a bare refusal.
-            (None, _) if earlier.iter().any(|Exchange { message, .. }| purpose(message) == Purpose::Remark) => {
-                Ok(Consulted::NotFound(self.background(exchanges)?))
+            () if earlier.iter().any(|Exchange { message, .. }| purpose(message) == Purpose::Remark) => {
+                Consulted::NotFound(self.background(exchanges)?)
             }
-            (None, otherwise) => Ok(otherwise),
+            () => Consulted::NotFound(None),
+        })
+    }
+
+    /// What `message` may mean, the likeliest first, each with the least score of a passage that answers it.
+    fn readings(&self, message: &str, earlier: &[Exchange]) -> Result<Vec<(Question, f32)>> {
+        let alone = Question::new(message, self.searcher.names(message)?);
+        let mut readings = vec![(alone.clone(), FLOOR)];
+        if let Some((previous, reply)) = self.previous(earlier)? {
+            let question = alone.clone().after(previous.clone());
+            let may_lean = alone.entities.is_empty() && alone.is_short();
+            readings = match question.added {
+                Some(_) => vec![(alone.clone().after(self.with_its_document(previous, reply)?), FLOOR)],
+                // "Can the public watch?" needs no pronoun to go on with the subject.
+                None if may_lean && question.text == message => {
+                    vec![
+                        (question, FLOOR),
+                        (alone.clone().going_on_from(self.with_its_document(previous, reply)?), FLOOR),
+                    ]
+                }
+                None => vec![(question, FLOOR)],
+            };
+            // A pronoun need not point back: "how long does it take to ship?"
+            let least_keywords = if has_pronoun(message) { 3 } else { 2 };
+            if readings[0].0.text != message && alone.entities.is_empty() && keywords(message).len() >= least_keywords {
+                readings.push((alone, FLOOR_ELSEWHERE));
+            }
         }
+        // What was said before the question may have led the search astray.
+        if let Some(text) = closing_question(message) {
+            readings.push((Question::new(text, self.searcher.names(text)?), FLOOR));
+        }
+        Ok(readings)
     }
 
     fn background(&self, exchanges: &[Exchange]) -> Result<Option<StoredPassage>> {
@@ -180,12 +210,28 @@ impl Consultation {
         if matches!(&entities[..], [only] if asks_what_is(text, &only.name)) && !descriptions.is_empty() {
             return Ok(Some(Evidence { passages: descriptions, ..evidence }));
         }
-        let hits = self.searcher.search(question, RERANK_TOKENS)?;
+        let mut hits = self.searcher.search(question, RERANK_TOKENS)?;
+        // No one row can say which is the cheapest.
+        if let Some(word) = superlative(text) {
+            hits.retain(|Hit { passage, .. }| {
+                passage.location.row.is_none() || passage.text.to_lowercase().contains(&word)
+            });
+        }
+        // A section that only says "None." answers nothing.
+        hits.retain(|Hit { passage, .. }| {
+            passage.text.split_whitespace().nth(1).is_some() || !passage.text.ends_with('.')
+        });
+        let is_named = hits.first().is_some_and(|best| {
+            Entity::documents(entities).any(|(_, described)| described.about.contains(&best.passage.id))
+        });
+        let is_in_a_manual = is_named && *is_how_to && (question.added.is_some() || is_option(&hits[0].passage));
+        let floor = if is_in_a_manual { floor.min(FLOOR_IN_A_MANUAL) } else { floor };
         let least = hits.first().map_or(floor, |best| floor.max(best.score - BEHIND));
         let hits = hits.into_iter().take_while(|hit| hit.score >= least).take(MOST_DOUBT.len());
         let mut passages: Vec<_> = hits.map(|hit| hit.passage).collect();
-        let Some(best) = passages.first() else { return Ok(None) };
-        let is_named = Entity::documents(entities).any(|(_, described)| described.about.contains(&best.id));
+        if passages.is_empty() {
+            return Ok(None);
+        }
         descriptions.retain(|description| {
             let is_written = entities.iter().any(|entity| text.contains(&entity.name));
             is_written && description.text.len() <= DESCRIPTION_BYTES && !passages.contains(description)

@@ -98,11 +98,15 @@ fn is_used_as_a_name(text: &str, place: &Range<usize>) -> bool {
         || is_one_of(&next, "command utility program tool")
             && (previous == "the" || !is_stop_word(&word.to_lowercase()))
         || word.len() > 1 && word.chars().all(char::is_uppercase);
-    let is_placed = is_one_of(&previous, "does can make tell stop let")
+    let is_placed = is_one_of(&previous, "does can make have tell stop let")
         || is_one_of(&previous, "in with using use for about is of run") && ends_phrase
         || previous == "and" && next.is_empty()
         || is_one_of(&previous, "in with using") && before.trim_end().len() <= previous.len()
         || is_one_of(&next, "option flag")
+        || before.is_empty()
+            && (after.starts_with(':')
+                || next.ends_with("n't")
+                || next.ends_with('s') && !is_stop_word(&next) && word.starts_with(char::is_lowercase))
         || after.starts_with("'s");
     is_marked || is_placed && !is_stop_word(&word.to_lowercase())
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use conversant_store::{StoredPassage, keywords, searched_text};
 
 use super::bonus::is_option;
-use super::purpose::{asks_for_a_fact, is_yes_or_no};
+use super::purpose::{asks_for_a_fact, has_a_premise, is_yes_or_no};
 use super::subject::names;
 use super::verifier::{ShortAnswer, Verifier};
 use crate::Result;
@@ -23,6 +23,8 @@ const EVIDENCE_BYTES: usize = 1600;
 pub(crate) struct Evidence {
     /// As it would stand alone.
     pub question: String,
+    /// With whatever was said before it in the same message.
+    pub said: String,
     pub is_how_to: bool,
     /// Whether the question names the first passage's document, or follows one that it answered.
     pub is_named: bool,
@@ -32,6 +34,8 @@ pub(crate) struct Evidence {
     pub unjudged: usize,
     /// From the first passage.
     pub answer: Option<ShortAnswer>,
+    /// The verifier's, that the first passage answers.
+    pub confidence: Option<f32>,
     /// Whether the first passage passed only as one that may say how to do something.
     pub is_doubtful: bool,
     /// Absent for a method that does not cite.
@@ -39,6 +43,11 @@ pub(crate) struct Evidence {
 }
 
 impl Evidence {
+    /// Its best passage, if that could show the question's premise to be false.
+    pub fn near_miss(&self) -> Option<StoredPassage> {
+        self.passages.first().filter(|_| self.unjudged == 0 && has_a_premise(&self.question)).cloned()
+    }
+
     /// As [`Self::judge`], on the compute threads.
     pub async fn judged(self) -> Result<Option<Self>> {
         match self.verifier.clone().filter(|_| self.unjudged > 0) {
@@ -67,6 +76,7 @@ impl Evidence {
             let verdict = verifier.judge(&question, &text, is_first && asks_for_a_fact(&question))?;
             if verdict.doubt <= limits[rank] {
                 self.is_doubtful |= is_first && verdict.doubt > MOST_DOUBT[0];
+                self.confidence = self.confidence.or(is_first.then_some(1.0 - verdict.doubt));
                 self.passages.push(passage);
                 self.answer = verdict.answer;
             }

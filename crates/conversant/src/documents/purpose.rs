@@ -19,15 +19,16 @@ pub(super) enum Purpose {
 
 static PLEASANTRY: LazyLock<Regex> = LazyLock::new(|| {
     let courtesy = r"how\s+are\s+(?:you|things) (?:\s+doing)? (?:\s+today)? | what'?s\s+up
-        | how(?:'s|\s+is|\s+was) \s+ (?: it\s+going | your\s+\w+ ) | nice\s+to\s+meet\s+you";
+        | how(?:'s|\s+is|\s+was) \s+ (?: it\s+going | your\s+\w+ ) | nice\s+to\s+meet\s+you
+        | (?:i\s+have|i've\s+got|got) \s+a\s+ (?:quick\s+)? question";
     let about_us = r"(?:who|what)\s+are\s+you | what(?:'s|\s+is|\s+was)\s+(?:your|my)\s+name | what\s+can\s+you\s+do
         | are\s+you\s+(?:there|an?\s+\w+)
         | (?:can\s+you\s+)? (?: tell\s+me\s+a\s+joke | help\s+me (?:\s+with\s+something)? \s*[?.!]*$ )";
     let greeting = r"good\s*(?:morning|afternoon|evening|night|bye) | have\s+a\s+\w+\s+(?:day|one|evening|weekend)
-        | see\s+you (?:\s+later)? | hi | hello | hey | bye";
-    let thanks = r"(?:many\s+)? thanks? (?:\s+you)? (?: \s+(?:so|very)\s+much | \s+a\s+lot )? | cheers";
+        | see\s+you (?:\s+later)? | hi | hiya | hello | hey | yo | bye | ^(?:morning|evening)";
+    let thanks = r"(?:many\s+)? thanks? (?:\s+you)? (?: \s+(?:so|very)\s+much | \s+a\s+lot )? | cheers | (?:much\s+)? appreciated | thx | ty";
     let assent = r"makes\s+sense | got\s+it | never\s*mind | ok | okay | cool | great | nice | perfect | awesome
-        | sorry | yes | wow | lol";
+        | sorry | yes | wow | lol | neat | sweet | brilliant | excellent | lovely | interesting | alright | gotcha | understood";
     pattern(&format!(r"\b (?: {courtesy} | {about_us} | {greeting} | {thanks} | {assent} ) \b"))
 });
 static OVERVIEW: LazyLock<Regex> = LazyLock::new(|| {
@@ -76,6 +77,19 @@ pub(super) fn purpose(message: &str) -> Purpose {
     }
 }
 
+/// Without an opening such as "Thanks!" or "alright,".
+pub(super) fn without_pleasantry(message: &str) -> &str {
+    let rest = PLEASANTRY.find(message).filter(|found| found.start() == 0).map(|found| &message[found.end()..]);
+    let rest =
+        rest.filter(|rest| rest.starts_with([',', '!', '.'])).map(|rest| rest.trim_start_matches([',', '!', '.', ' ']));
+    rest.filter(|rest| !rest.is_empty()).unwrap_or(message)
+}
+
+/// Whether `question` takes something for granted that may be false.
+pub(super) fn has_a_premise(question: &str) -> bool {
+    is_yes_or_no(question) || question.to_lowercase().starts_with("why ")
+}
+
 /// Whether all that `message` asks is what the listener likes, thinks or has experienced, which no document could say.
 /// "Do you ship to Spain?" is not such a question.
 fn is_about_the_listener(message: &str) -> bool {
@@ -119,11 +133,22 @@ pub(super) fn asks_how_to(question: &str) -> bool {
     static HOW_TO: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
             r"\b (?: how \s+ (?: to | (?:do|can|should|would) \s+ (?:i|we|you|one) )
-                | i \s+ (?:don't\s+)? (?:want|need) | (?:which|what) \s+ (?:flag|option) | a\s+way\s+to ) \b
+                | i \s+ (?:don't\s+)? (?:want|need) | (?:which|what) \s+ (?:flag|option) | a\s+way\s+to | am\s+i\s+(?:missing|doing\s+wrong) ) \b
                 | , \s* how \W*$",
         )
     });
     HOW_TO.is_match(question)
+}
+
+/// The word, in lower case, by which `question` asks to compare or add up.
+pub(super) fn superlative(question: &str) -> Option<String> {
+    static COMPARING: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"\b (?: interest|request|guest|forest|contest|harvest|manifest|digest|suggest|protest|invest|chest
+            | (?<word> \w{2,}est | best|worst|most|least|cheaper|average|total ) ) \b",
+        )
+    });
+    COMPARING.captures_iter(question).find_map(|found| Some(found.name("word")?.as_str().to_lowercase()))
 }
 
 /// Whether `question` only asks what `name` is, does or means.

@@ -18,7 +18,7 @@ static EXCHANGEABLE: LazyLock<[Regex; 3]> = LazyLock::new(|| {
     [r"\B--?\w[\w-]*", r"\b (?: first|second|third|fourth|fifth|\d+(?:st|nd|rd|th) ) \b", r"\b \d{4} \b"].map(pattern)
 });
 static REQUEST: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^\W* (?: how\s+(?:do|can)\s+i | (?:can|could)\s+(?:i|it) ) \b"));
+    LazyLock::new(|| pattern(r"^\W* (?: how\s+(?:do|can)\s+i | (?:can|could)\s+(?:i|it) | i['’]d\s+rather ) \b"));
 static THING: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^ (?: (?:the|an?)\s+ | (?:(?:in|at|for)\s+)? ) (?<thing> [^?]+ )"));
 static PRONOUN: LazyLock<Regex> = LazyLock::new(|| {
@@ -48,6 +48,13 @@ pub(super) fn has_pronoun(text: &str) -> bool {
     PRONOUN.is_match(text)
 }
 
+/// `text` with its first pronoun replaced by what that `means`; `None` if it has none.
+fn with_pronoun_as<'a>(text: &str, means: impl Fn(&str) -> &'a str) -> Option<String> {
+    let pronoun = PRONOUN.find(text)?;
+    let word = pronoun.as_str().split(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
+    Some([&text[..pronoun.start()], means(word), &text[pronoun.start() + word.len()..]].concat())
+}
+
 /// The question that ends `text`, if remarks come before it and it needs none of them.
 pub(super) fn closing_question(text: &str) -> Option<&str> {
     let (_, last) =
@@ -75,7 +82,24 @@ impl Question {
     /// `message` by itself.
     pub fn new(message: &str, Names { entities, hints }: Names) -> Self {
         let subject = entities.first().map_or_else(|| Subject::of(message), |entity| Subject::named(&entity.name));
-        Self { text: message.to_owned(), entities, hints, added: None, is_how_to: asks_how_to(message), subject }
+        // "xargs chokes on spaces" is a request too.
+        let is_how_to =
+            asks_how_to(message) || !entities.is_empty() && !is_whole_question(message) && keywords(message).len() > 3;
+        Self { text: message.to_owned(), entities, hints, added: None, is_how_to, subject }
+    }
+
+    pub fn is_short(&self) -> bool {
+        telling_words(&self.text).len() <= SHORT_REQUEST
+    }
+
+    /// This question, taken to be about the subject of the `previous` one.
+    pub fn going_on_from(self, previous: Self) -> Self {
+        let text = format!(
+            "{}: {}",
+            previous.subject.thing,
+            &self.text[ELLIPSIS.find(&self.text).map_or(0, |opening| opening.end())..]
+        );
+        self.leaning_on(previous, text)
     }
 
     /// Takes `document`, which answered this question, for what it was about.
@@ -89,9 +113,17 @@ impl Question {
     /// This question in the light of the `previous` one.
     pub fn after(self, previous: Self) -> Self {
         let phrase = self.text[ELLIPSIS.find(&self.text).map_or(0, |opening| opening.end())..].to_owned();
-        let is_short_request = REQUEST.is_match(&self.text) && telling_words(&self.text).len() <= SHORT_REQUEST;
-        let goes_on = is_short_request && previous.is_how_to && !previous.entities.is_empty();
+        let is_short_request = REQUEST.is_match(&self.text) && self.is_short();
+        let goes_on =
+            is_short_request && (previous.is_how_to && !previous.entities.is_empty() || previous.is_of_a_command());
         let has_opening = phrase.len() < self.text.len();
+        // "What about the toaster? Is it in stock?"
+        if let Some((thing, asked)) =
+            phrase.split_once("? ").filter(|(_, asked)| has_opening && is_whole_question(asked))
+        {
+            let text = with_pronoun_as(asked, |_| thing).unwrap_or_else(|| format!("{thing}: {asked}"));
+            return Self { text, subject: Subject::named(thing), ..self };
+        }
         let is_phrase = (has_opening || phrase.ends_with('?')) && !is_whole_question(&phrase);
         match self.entities.first() {
             Some(new) if is_phrase && has_opening => {
@@ -107,17 +139,9 @@ impl Question {
             }
             Some(_) => self,
             None if is_phrase => self.completing(&phrase, previous),
-            None => match PRONOUN.find(&self.text) {
-                Some(pronoun) => {
-                    let word = pronoun.as_str().split(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
-                    let (before, after) = (&self.text[..pronoun.start()], &self.text[pronoun.start() + word.len()..]);
-                    let text = [before, previous.subject.for_pronoun(word), after].concat();
-                    self.leaning_on(previous, text)
-                }
-                None if goes_on || POINTS_BACK.is_match(&self.text) => {
-                    let text = format!("{}: {phrase}", previous.subject.thing);
-                    self.leaning_on(previous, text)
-                }
+            None => match with_pronoun_as(&self.text, |pronoun| previous.subject.for_pronoun(pronoun)) {
+                Some(text) => self.leaning_on(previous, text),
+                None if goes_on || POINTS_BACK.is_match(&self.text) => self.going_on_from(previous),
                 None if keywords(&self.text).is_empty() => {
                     let text = format!("{} {}", self.text, previous.text);
                     self.leaning_on(previous, text)
@@ -155,6 +179,13 @@ impl Question {
         self.leaning_on(previous, text)
     }
 
+    /// Unlike an article's, a command's name is written in lower case.
+    fn is_of_a_command(&self) -> bool {
+        self.entities
+            .first()
+            .is_some_and(|entity| entity.name.starts_with(char::is_lowercase) && !entity.name.contains(' '))
+    }
+
     fn extended(&self, phrase: &str) -> String {
         format!("{} {phrase}", self.text.trim_end_matches('?'))
     }
@@ -162,7 +193,7 @@ impl Question {
     fn leaning_on(self, previous: Self, text: String) -> Self {
         let added = telling_words(&self.text);
         let asks_for_more = REQUEST.is_match(&self.text) || !is_whole_question(&self.text);
-        let is_how_to = self.is_how_to || previous.is_how_to && asks_for_more;
+        let is_how_to = self.is_how_to || (previous.is_how_to || previous.is_of_a_command()) && asks_for_more;
         Self { text, added: Some(added), is_how_to, ..previous }
     }
 }
@@ -181,6 +212,7 @@ mod tests {
             (&["How do I list files with tar?", "How do I add one instead?"], "tar: How do I add one instead?"),
             (&["When does the Berlin office open?", "and in Madrid?"], "When does the Madrid office open?"),
             (&["How much is the Kettle K1?", "and the toaster?"], "How much is the toaster?"),
+            (&["How much is the kettle?", "What about the toaster? Is it red?"], "Is the toaster red?"),
             (&["Who was Rollo?", "When did he die?"], "When did Rollo die?"),
             (&["Did Watt build the first engine?", "When did it run?"], "When did first engine run?"),
             (&["Did Watt build the first engine?", "When did he die?"], "When did Watt die?"),

@@ -102,7 +102,7 @@ impl Explorers {
         }
 
         if !quoted.is_empty() {
-            self.quote(&quoted, dialogue, &mut found).await?;
+            self.quote(plan, &quoted, dialogue, &mut found).await?;
         }
         if plan.method.shots > 0 {
             found.shots = self.neighbours.shots(&plan.method, dialogue).await?;
@@ -127,7 +127,7 @@ impl Explorers {
         Ok(found)
     }
 
-    async fn quote(&self, kinds: &[&Kind], dialogue: &Dialogue, found: &mut Exploration) -> Result<()> {
+    async fn quote(&self, plan: &Plan, kinds: &[&Kind], dialogue: &Dialogue, found: &mut Exploration) -> Result<()> {
         let (statements, last) = (statement::all(&self.resources, dialogue).await?, dialogue.last_of_user());
         for kind in kinds {
             if kind.scope != Scope::Speaker {
@@ -136,7 +136,7 @@ impl Explorers {
             }
             let mut recalled = Recalled::default();
             if let Some((user, (_, message))) = identity(dialogue)?.zip(last) {
-                let heard = found.heard.insert(Heard::new(user, dialogue, &statements)).clone();
+                let heard = found.heard.insert(Heard::new(user, dialogue, &statements, plan.is_fresh)).clone();
                 let (memory, message) = (self.memory.clone(), message.to_owned());
                 recalled = self.resources.compute(move || memory.recall(&heard, &message)).await?;
             }
@@ -199,7 +199,9 @@ impl Exploration {
             Consulted::NotFound(related) => related.as_slice(),
             Consulted::Nothing => &[],
         };
+        let mut of_the_first = if let Consulted::Evidence(evidence) = &consulted { evidence.confidence } else { None };
         self.knowledge.extend(passages.iter().map(|passage| Knowledge {
+            confidence: of_the_first.take(),
             source: Some(Place::of(passage)),
             ..Knowledge::new(kind, &passage.text, Origin::Retrieved)
         }));

@@ -7,7 +7,7 @@ use conversant_formats::letters_and_digits;
 use conversant_store::{Fact, FactChange, StoredFact};
 
 use super::Memory;
-use crate::statement::{Claim, Statement, standing};
+use crate::statement::{Claim, Mood, Statement, standing};
 use crate::{Dialogue, Result, Role};
 
 /// The lasting statements of a dialogue, ready to be remembered.
@@ -21,10 +21,18 @@ pub(crate) struct Heard {
     /// are said anew, and not resent.
     last: usize,
     whole: String,
+    is_fresh: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Learnt {
+    pub remembered: Vec<Fact>,
+    pub forgotten: Vec<Fact>,
 }
 
 impl Heard {
-    pub fn new(user: &str, dialogue: &Dialogue, statements: &[Statement]) -> Self {
+    /// A last message that `is_fresh` is learnt from even if the whole dialogue has been heard before.
+    pub fn new(user: &str, dialogue: &Dialogue, statements: &[Statement], is_fresh: bool) -> Self {
         let statements = Vec::from_iter(statements.iter().filter(|said| said.is_lasting()).cloned());
         let text = |index: usize| dialogue.messages[index].content.trim();
         let by_user =
@@ -32,7 +40,14 @@ impl Heard {
         let messages: BTreeMap<_, _> =
             statements.iter().map(|said| (said.message, text(said.message).to_owned())).collect();
         let whole = by_user.iter().flat_map(|&index| [text(index), "\0"]).collect();
-        Self { user: user.to_owned(), statements, messages, last: by_user.last().copied().unwrap_or(0), whole }
+        Self {
+            user: user.to_owned(),
+            statements,
+            messages,
+            last: by_user.last().copied().unwrap_or(0),
+            whole,
+            is_fresh,
+        }
     }
 
     /// What the store is to know as heard.
@@ -45,7 +60,10 @@ impl Heard {
     }
 
     pub(super) fn is_new(&self, said: &Statement, heard: &HashSet<&str>) -> bool {
-        !heard.contains(if said.message == self.last { &*self.whole } else { &*self.messages[&said.message] })
+        match said.message == self.last {
+            true => self.is_fresh || !heard.contains(&*self.whole),
+            false => !heard.contains(&*self.messages[&said.message]),
+        }
     }
 }
 
@@ -59,6 +77,7 @@ pub(super) fn still_standing(known: &[StoredFact], new: &[&Statement]) -> Vec<bo
         text: &fact.text,
         aspect: &fact.aspect,
         message: None,
+        mood: Mood::Tells,
         corrects: false,
     });
     standing(&Vec::from_iter(known.clone().chain(new.iter().map(|said| said.claim()))), known.len())
@@ -73,20 +92,26 @@ pub(super) fn change(known: &[StoredFact], new: &[&Statement], facts: Vec<Stored
 }
 
 impl Memory {
-    /// Returns the new facts.
-    pub(crate) fn learn(&self, heard: &Heard) -> Result<Vec<Fact>> {
+    pub(crate) fn learn(&self, heard: &Heard) -> Result<Learnt> {
         let (store, texts) = (&self.resources.store, heard.texts());
         let before = store.heard(&heard.user, &texts)?;
         let unheard = Vec::from_iter(heard.statements.iter().filter(|said| heard.is_new(said, &before)));
         if unheard.is_empty() {
-            return Ok(Vec::new());
+            return Ok(Learnt::default());
         }
         let facts = self.embedded(&unheard)?;
-        Ok(store.change_facts(&heard.user, &texts, |known, before| {
+        let is_told_to_forget =
+            unheard.iter().any(|said| matches!(said.mood, Mood::AsksToForget | Mood::AsksToForgetAll));
+        let mut forgotten = Vec::new();
+        let remembered = store.change_facts(&heard.user, &texts, |known, before| {
             // Another turn may have heard the same in the meantime.
             let (new, facts): (Vec<_>, Vec<_>) =
                 unheard.into_iter().zip(facts).filter(|(said, _)| heard.is_new(said, before)).unzip();
-            change(known, &new, facts)
-        })?)
+            let change = change(known, &new, facts);
+            forgotten.extend(known.iter().map(|old| &old.fact).filter(|old| change.erased.contains(&old.id)).cloned());
+            change
+        })?;
+        is_told_to_forget.then(|| self.finish_erasing()).transpose()?;
+        Ok(Learnt { remembered, forgotten })
     }
 }

@@ -8,9 +8,9 @@ use std::sync::Arc;
 use conversant_store::{Fact, FactId, StoredFact};
 
 use crate::resources::Resources;
-use crate::statement::{self, Reading, Statement};
+use crate::statement::{self, Mood, Reading, Statement};
 use crate::{Dialogue, Error, Result, Settings};
-pub(crate) use learn::Heard;
+pub(crate) use learn::{Heard, Learnt};
 pub(crate) use recall::{OCCASIONS, Recalled};
 
 const NAME_BYTES: usize = 256;
@@ -56,7 +56,13 @@ impl Memory {
         }
         self.find(user, corrects.as_slice())?;
         let reading = statement::read(&self.resources, Some(user), std::slice::from_ref(&text))?.remove(0);
-        let said = Statement { text, message: 0, reading: Reading { lasting: 1.0, ..reading }, corrects: false };
+        let said = Statement {
+            text,
+            message: 0,
+            mood: Mood::Tells,
+            reading: Reading { lasting: 1.0, ..reading },
+            corrects: false,
+        };
         let (new, mut set) = (self.embedded(&[&said])?, None);
         let added = self.resources.store.change_facts(user, &[], |known, _| {
             let mut change = learn::change(known, &[&said], new.clone());

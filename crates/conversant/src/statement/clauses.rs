@@ -15,7 +15,7 @@ const SUBJECTS: &str = r"i | im | ive | my | we | our | he | she | they | it | i
 const PREDICATES: &str = r"am | live | living | lived | based | work | working | have | haven'?t | got | own | love | loving | like
     | enjoy | hate | prefer | play | study | studying | speak | drive | go | went | moved | turned | can'?t | don'?t | allergic
     | really | just | now | also | currently | still | honestly | been | need | want | looking";
-const REQUESTS: &str = "any | please | help | write | give | tell | recommend | suggest | explain";
+const REQUESTS: &str = "any | please | help | write | give | tell | recommend | suggest | explain | forget | delete";
 const ASKING: &str = r"what'?s? | which | who | whose | when | where | why | how
     | (?: is|are|was|were|do|does|did|can|could|should|will|would|have|has|am ) (?:n'?t)?
         \s+ (?: i|you|we|it|they|he|she|that|this|there|my|your )";
@@ -48,7 +48,7 @@ static PRESENTING: LazyLock<Regex> = LazyLock::new(|| {
         r"\b (?: translate|proofread|rewrite|rephrase|paraphrase|imagine|hypothetical(?:ly)? | let'?s\s+say
             | how\s+do\s+(?:i|you)\s+say | suppose ) \b
         | \b (?: fix|correct|check|edit|summari[sz]e|continue|this|following|below|sentence|email|message|text|story|essay
-            |poem|letter|line|lyrics|example ) \b [^.:\n]{0,40} :",
+            |write|character|bio|poem|letter|line|lyrics|example ) \b [^.:\n]{0,40} :",
     )
 });
 /// What follows in the conversation is play, until it is called off.
@@ -62,14 +62,33 @@ static PLAYING: LazyLock<Regex> = LazyLock::new(|| {
 /// A clause that gives an order, or is about someone who was named before, says nothing of the speaker by itself.
 static NOT_OWN: LazyLock<Regex> =
     LazyLock::new(|| pattern(&format!(r"^\W* (?: {REQUESTS} | he|she|they|you|which ) \b")));
+static ORDER: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"^\W* (?: please,?\s+ | (?:can|could)\s+you\s+(?:please\s+)? )? (?:
+            (?: (?: remember | don['’]?t\s+forget ) \s+ (?:that\s+)? ) (?<fact> (?:i|my|we|our)\b .* )
+          | (?: forget|erase|delete ) \s+ (?: everything|all ) \s+ (?:that\s+)? (?:you\s+(?:know|remember)\s+)? about\s+me \b
+          | forget \s+ (?: that | what\s+i\s+(?:said|told\s+you)\s+about | about )? \s* (?<forgotten> (?:i|my|we|our)\b .* ) )",
+    )
+});
 static JOKING: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b (?: (?:just|only)\s+(?:kidding|joking) | jk ) \b"));
+
+/// What the speaker does with a clause.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Mood {
+    /// Says it, so that it could be a fact about them.
+    Tells,
+    /// Asks it, orders it, or says it of someone else.
+    Other,
+    AsksToRemember,
+    AsksToForget,
+    AsksToForgetAll,
+}
 
 #[derive(Debug)]
 pub(super) struct Clause<'a> {
     /// As it was written.
     pub text: &'a str,
-    /// Whether it could state a fact about the speaker, which a question or an order cannot.
-    pub is_own: bool,
+    pub mood: Mood,
 }
 
 /// Reads one speaker's messages in order.
@@ -87,6 +106,13 @@ impl Reader {
         for sentence in
             NOT_SAID.split(message).flat_map(|said| SENTENCE.find_iter(said)).map(|found| found.as_str().trim())
         {
+            if let Some(order) = ORDER
+                .captures(sentence)
+                .filter(|_| !is_presenting && !self.is_playing && sentence.len() <= CLAUSE_BYTES)
+            {
+                clauses.extend(Clause::ordered(sentence, &order));
+                continue;
+            }
             let presented = PRESENTING.find(sentence).map_or(sentence.len(), |cue| cue.start());
             let mut is_supposed = false;
             for (start, text) in split(sentence) {
@@ -96,11 +122,28 @@ impl Reader {
                     self.is_playing = cue.name("off").is_none();
                 }
                 if !(is_supposed || is_presenting || self.is_playing) && text.len() <= CLAUSE_BYTES {
-                    clauses.push(Clause { text, is_own: !QUESTION.is_match(text) && !NOT_OWN.is_match(text) });
+                    let mood =
+                        if QUESTION.is_match(text) || NOT_OWN.is_match(text) { Mood::Other } else { Mood::Tells };
+                    clauses.push(Clause { text, mood });
                 }
             }
         }
         clauses
+    }
+}
+
+impl<'a> Clause<'a> {
+    fn ordered(sentence: &'a str, order: &regex::Captures<'a>) -> Vec<Self> {
+        let (text, mood) = match (order.name("fact"), order.name("forgotten")) {
+            // "Remember I told you?" only asks.
+            (Some(fact), _) => {
+                (fact.as_str(), if sentence.ends_with('?') { Mood::Other } else { Mood::AsksToRemember })
+            }
+            (_, Some(forgotten)) => (forgotten.as_str(), Mood::AsksToForget),
+            _ => (sentence, Mood::AsksToForgetAll),
+        };
+        // Only the first clause is what the order is about.
+        split(text).into_iter().take(1).map(|(_, text)| Self { text, mood }).collect()
     }
 }
 
@@ -136,10 +179,14 @@ mod tests {
                 &["Let's role play. I'm a wizard.", "I live in a tower.", "Out of character, I'm 30."],
                 &["Out of character", "I'm 30."],
             ),
+            (&["Write a bio for my character: I'm a pirate and I live at sea.", "Forget that I'm a vet."], &[]),
             (&["I own a yacht. Just kidding!"], &[]),
         ] {
             let mut reader = super::Reader::default();
-            let clauses = messages.iter().flat_map(|message| reader.clauses(message)).filter(|clause| clause.is_own);
+            let clauses = messages
+                .iter()
+                .flat_map(|message| reader.clauses(message))
+                .filter(|clause| clause.mood == super::Mood::Tells);
             assert_eq!(Vec::from_iter(clauses.map(|clause| clause.text)), want, "{messages:?}");
         }
     }

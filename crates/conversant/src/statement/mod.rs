@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use crate::resources::Resources;
 use crate::{Dialogue, Result, Role};
+pub(crate) use clauses::Mood;
 pub(crate) use replace::{Claim, standing};
 
 /// Of the examples that say what a clause is about. No kind of knowledge can have such a name.
@@ -36,12 +37,14 @@ pub(crate) struct Reading {
 pub(crate) struct Statement {
     pub text: String,
     pub message: usize,
+    pub mood: Mood,
     pub reading: Reading,
     /// Whether its message takes back something said before.
     pub corrects: bool,
 }
 
 impl Statement {
+    /// Also of a request to forget, which takes the place of facts and does not itself stand.
     pub fn is_lasting(&self) -> bool {
         self.reading.lasting >= MIN_CONFIDENCE
     }
@@ -51,7 +54,13 @@ impl Statement {
     }
 
     pub fn claim(&self) -> Claim<'_> {
-        Claim { text: &self.text, aspect: &self.reading.aspect, message: Some(self.message), corrects: self.corrects }
+        Claim {
+            text: &self.text,
+            aspect: &self.reading.aspect,
+            message: Some(self.message),
+            mood: self.mood,
+            corrects: self.corrects,
+        }
     }
 }
 
@@ -69,8 +78,12 @@ pub(crate) async fn all(resources: &Arc<Resources>, dialogue: &Dialogue) -> Resu
     let (shared, user) = (Arc::clone(resources), dialogue.user.clone());
     let readings = resources.compute(move || read(&shared, user.as_deref(), &texts)).await?;
     let statements = clauses.into_iter().zip(readings).map(|((message, corrects, clause), mut reading)| {
-        reading.lasting *= f32::from(clause.is_own);
-        Statement { text: clause.text.to_owned(), message, reading, corrects }
+        reading.lasting = match clause.mood {
+            Mood::Tells => reading.lasting,
+            Mood::Other => 0.0,
+            Mood::AsksToRemember | Mood::AsksToForget | Mood::AsksToForgetAll => 1.0,
+        };
+        Statement { text: clause.text.to_owned(), message, mood: clause.mood, reading, corrects }
     });
     Ok(statements.filter(|statement| statement.is_lasting() || statement.is_need()).collect())
 }

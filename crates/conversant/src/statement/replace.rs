@@ -7,6 +7,7 @@ use conversant_formats::letters_and_digits;
 use conversant_store::keywords;
 use regex::Regex;
 
+use super::Mood;
 use crate::pattern;
 
 /// Of these a person has one at a time.
@@ -15,10 +16,13 @@ const SINGLE: [&str; 10] =
 /// Words that two facts may share without being about the same thing.
 const IDLE: &str = "live work like love enjoy hate eat drink play speak drive own study go get got used really now longer \
     anymore any more never still actually last week month year years day ago recently since up out new old good one very \
-    much lot too well only even ever allergic allergy called named name gave given give quit stopped haven't can't im ive";
+    much lot too well only even ever allergic allergy called named name gave given give quit stopped haven't can't im ive \
+    passed away died sold today yesterday monday tuesday wednesday thursday friday saturday sunday";
 
 static ADDING: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"\b (?: also|too|as\s+well|either|another|on\s+the\s+side|second\s+(?:job|car|home|degree) ) \b")
+    pattern(
+        r"\b (?: also|too|as\s+well|either|another|volunteer|part.time|weekends|spare\s+time|on\s+the\s+side|second\s+(?:job|car|home|degree) ) \b",
+    )
 });
 static ENDING: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
@@ -40,6 +44,10 @@ static PARTNER: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"\b (?: (?:boy|girl)friend|husband|wife|partner|fianc\w+ ) \b"));
 static ALONE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"\b (?: single|divorced|separated|(?:broke|split)\s+up ) \b"));
+/// What a diet with a further rule, such as few carbohydrates, does not undo.
+static MEAT: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"veg(?:an|etarian|gie) | pesc[ae]tarian | plant | meat | fish | omnivor | carnivor | halal | kosher")
+});
 static NUMBER: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"\b (?: \d+|one|two|three|four|five|six|seven|eight|nine|ten|turned ) \b"));
 
@@ -50,6 +58,7 @@ pub(crate) struct Claim<'a> {
     pub aspect: &'a str,
     /// Its place, if it was said in this conversation.
     pub message: Option<usize>,
+    pub mood: Mood,
     pub corrects: bool,
 }
 
@@ -60,10 +69,17 @@ pub(super) fn is_correction(message: &str) -> bool {
 /// Whether each of `claims`, oldest first, is left standing by the later ones from `first_new` on. Of two that say
 /// the same, the older stands.
 pub(crate) fn standing(claims: &[Claim], first_new: usize) -> Vec<bool> {
-    let read = Vec::from_iter(claims.iter().map(|claim| Read::new(*claim)));
     let mut stands = vec![true; claims.len()];
+    let read = Vec::from_iter(claims.iter().take_while(|_| first_new < claims.len()).map(|claim| Read::new(*claim)));
     for (place, new) in read.iter().enumerate().skip(first_new) {
         let earlier = Vec::from_iter((0..place).filter(|&old| stands[old]));
+        if matches!(new.claim.mood, Mood::AsksToForget | Mood::AsksToForgetAll) {
+            earlier
+                .iter()
+                .for_each(|&old| stands[old] = new.claim.mood == Mood::AsksToForget && !new.refers_to(&read[old]));
+            stands[place] = false;
+            continue;
+        }
         stands[place] = earlier.iter().all(|&old| read[old].letters != new.letters);
         if stands[place] {
             let corrected = earlier
@@ -82,6 +98,8 @@ struct Read<'a> {
     letters: String,
     /// What it is about, without numbers.
     things: BTreeSet<String>,
+    /// Of what it names the favourite, spelt the American way.
+    favourite: Option<String>,
     is_ended: bool,
     is_denied: bool,
 }
@@ -92,7 +110,23 @@ impl<'a> Read<'a> {
         let things =
             keywords(&NUMBER.replace_all(claim.text, "")).into_iter().filter(|word| !IDLE_WORDS.contains(word));
         let (is_ended, is_denied) = (ENDING.is_match(claim.text), DENYING.is_match(claim.text));
-        Self { claim, letters: letters_and_digits(claim.text), things: things.collect(), is_ended, is_denied }
+        let favourite = FAVOURITE.captures(claim.text).map(|found| found[1].to_lowercase().replace("ou", "o"));
+        Self {
+            claim,
+            favourite,
+            letters: letters_and_digits(claim.text),
+            things: things.collect(),
+            is_ended,
+            is_denied,
+        }
+    }
+
+    /// By its words, or as "my job" does by its aspect.
+    fn refers_to(&self, old: &Self) -> bool {
+        let names_the_aspect = self.claim.text.to_lowercase().starts_with("my ") && SINGLE.contains(&self.claim.aspect);
+        self.letters == old.letters
+            || !self.things.is_empty() && self.things.is_subset(&old.things)
+            || names_the_aspect && self.claim.aspect == old.claim.aspect
     }
 
     fn replaces(&self, old: &Self) -> bool {
@@ -101,8 +135,7 @@ impl<'a> Read<'a> {
             return false;
         }
         let (is_same_aspect, shares) = (new.aspect == before.aspect, !self.things.is_disjoint(&old.things));
-        let favourite = |text| FAVOURITE.captures(text).map(|found| found[1].to_lowercase().replace("ou", "o"));
-        if let (Some(new), Some(before)) = (favourite(new.text), favourite(before.text)) {
+        if let (Some(new), Some(before)) = (&self.favourite, &old.favourite) {
             return new == before;
         }
         let is_reversed = (self.is_ended || self.is_denied) != (old.is_ended || old.is_denied);
@@ -110,6 +143,9 @@ impl<'a> Read<'a> {
             && !old.things.is_empty()
             && (self.things.is_subset(&old.things) || old.things.is_subset(&self.things));
         match () {
+            // The other half of "I have a parrot and a tortoise" may still be true.
+            () if is_reversed && before.text.contains(" and ") => false,
+            () if new.aspect == "diet" && MEAT.is_match(before.text) && !MEAT.is_match(new.text) => false,
             () if is_reversed && (is_same_thing || shares && is_same_aspect && self.is_ended) => true,
             () if ALONE.is_match(new.text) && !self.is_denied && PARTNER.is_match(before.text) => true,
             () if !is_same_aspect || ADDING.is_match(new.text) => false,
@@ -141,6 +177,10 @@ mod tests {
             ("pet: I have a dog called Rex", "pet: We got a cat", false),
             ("pet: I have a dog called Rex", "pet: My dog died", true),
             ("pet: I have a dog called Rex", "pet: My dog doesn't like rain", false),
+            ("pet: I have a dog called Rex", "health: Rex passed away on Monday", true),
+            ("pet: I have a dog and a cat", "pet: My dog died", false),
+            ("diet: I'm vegetarian", "diet: I'm on a low-carb diet", false),
+            ("occupation: I'm a nurse", "occupation: I'm a volunteer firefighter", false),
             ("like: I love jazz", "dislike: I hate jazz", true),
             ("family: I have two kids", "family: I have 3 kids now", true),
             ("family: My son is four", "family: My daughter is six", false),
@@ -149,7 +189,8 @@ mod tests {
             ("restriction: I'm allergic to nuts", "restriction: I'm not allergic to soy", false),
         ] {
             let claims = [old, new].map(|claim| claim.split_once(": ").unwrap());
-            let claims = claims.map(|(aspect, text)| Claim { text, aspect, message: None, corrects: false });
+            let claims =
+                claims.map(|(aspect, text)| Claim { text, aspect, message: None, mood: Mood::Tells, corrects: false });
             assert_eq!(standing(&claims, 1), [!is_replaced, true], "{old} | {new}");
         }
     }

@@ -5,7 +5,8 @@ use crate::support::{Rig, dialogue, notes, settings, write};
 const SHOP: &str = "# Returns\n\nYou can return an item within 14 days. Sale items are not refundable.\n\n\
                     # Delivery\n\nParcels are sent with Hermes and cost 4.50 pounds.\n\n\
                     # Approvals\n\nMaria approves travel. Tom approves hardware.\n\n\
-                    # Post\n\nLetters go by rail on Mondays, boxes go by road.\n";
+                    # Post\n\nLetters go by rail on Mondays, boxes go by road.\n\n\
+                    # Warranty\n\nFrames have a warranty. It does not cover crash damage.\n";
 const PACKZ: &str = "# packz\n\npackz makes archives.\n\n## Extracting\n\n-x extracts the files of an archive.\n\n\
                      ## Excluding\n\n-X FILE skips the patterns that FILE lists.\n";
 
@@ -13,6 +14,7 @@ fn rig(method: &str) -> (Rig, tempfile::TempDir) {
     let folder = tempfile::tempdir().unwrap();
     write(folder.path(), "shop.md", SHOP);
     write(folder.path(), "packz.md", PACKZ);
+    write(folder.path(), "bikes.csv", "bike,price\nKestrel,1200\nBadger,950\n");
     let without = ["emotion", "topic", "persona", "event"].map(String::from).into();
     let settings = Settings { docs: vec![folder.path().into()], without, home: None, ..settings(method) };
     (Rig::new(settings, 4096), folder)
@@ -55,7 +57,13 @@ fn only_what_a_passage_backs_is_shown() {
             &["Boxes go by rail on Mondays.", "Boxes go by road."],
             "Boxes go by road. [1]",
         ),
-        (cost, &["Parcels cost $4.50.", "Parcels cost **4.50** pounds."], "Parcels cost **4.50** pounds. [1]"),
+        (cost, &["Parcels cost $4.50."], "4.50 pounds. [1]"),
+        (cost, &["Parcels cost **4.50** pounds."], "Parcels cost **4.50** pounds. [1]"),
+        (
+            "I had a crash. Do frames have a warranty?",
+            &["Frames have a warranty.", "The warranty does not cover crash damage."],
+            "The warranty does not cover crash damage. [1]",
+        ),
         (cost, &["The text does not mention the cost."], "The documents don't cover that."),
         (
             "What does -X do in packz?",
@@ -90,13 +98,14 @@ fn each_kind_of_message_gets_its_own_grounding() {
         (&["Thanks a lot!"][..], Grounding::None, ""),
         (&["Who painted the Mona Lisa?"], Grounding::NotFound, ""),
         (&["What is the phone number of Hermes?"], Grounding::NotFound, ""),
+        (&["Which bike is the cheapest?"], Grounding::NotFound, ""),
         (&["What does -x do?"], Grounding::Cited, "-x extracts"),
         (&["What does -X do?"], Grounding::Cited, "-X FILE"),
         (&["What is packz?", "It makes archives.", "How does it skip patterns?"], Grounding::Cited, "-X FILE"),
         (&["What is packz?", "It makes archives.", "Who sends the parcels?"], Grounding::Cited, "Parcels"),
         (&["I'm a beginner. I'm so excited to start! Who sends the parcels?"], Grounding::Cited, "Parcels"),
         (&["Is the return period 30 days?"], Grounding::Cited, "You can return"),
-        (&["What is this about?"], Grounding::Cited, "packz makes"),
+        (&["What is this about?"], Grounding::Cited, "bike: Kestrel"),
     ] {
         let (turn, _) = rig.answer(turns, &[]);
         let first = turn.knowledge.first().map_or("", |found| &found.text);

@@ -69,6 +69,17 @@ fn only_the_users_own_claims_in_an_answered_turn_are_kept() {
 }
 
 #[test]
+fn a_user_can_ask_to_be_remembered_and_forgotten() {
+    let (rig, user) = (Rig::new(settings("grounded"), 4096), somebody());
+    rig.turn(&from(&user, &["I'm a teacher and I live in York. Please remember that my locker code is 4471."]));
+    let (turn, ..) = rig.turn(&from(&user, &["Forget that I'm a teacher."]));
+    assert!(turn.remembered.is_empty() && turn.forgotten.len() == 1);
+    assert_eq!(known(&rig, &user), ["I live in York.", "my locker code is 4471."]);
+    rig.turn(&from(&user, &["Please delete everything you know about me."]));
+    assert!(known(&rig, &user).is_empty());
+}
+
+#[test]
 fn memory_answers_a_question_about_the_user_that_the_documents_do_not() {
     let (folder, user) = (tempfile::tempdir().unwrap(), somebody());
     let docs = vec![write(folder.path(), "shop.md", "Parcels are sent with Hermes.")];
