@@ -3,15 +3,16 @@
 use crate::backbone::collect;
 use crate::cite::Written;
 use crate::echo::EchoFilter;
-use crate::prompt::NOTES_OPENING;
-use crate::{Backbone, Call, Event, Prompt, Request, Result, Stage, StopReason};
+use crate::recital::RecitalFilter;
+use crate::{Backbone, Call, Enough, Event, Prompt, Request, Result, Stage, StopReason};
 
 /// The last is shown even if it is an echo.
 const TRIES: usize = 3;
 const RETRY_HEAT: f32 = 0.35;
 const RETRY_INSTRUCTION: &str = " Say something new.";
 
-/// A `guarded` reply that only repeats what was said is written again, and one that starts on its notes ends there.
+/// A `guarded` reply ends before it recites its notes, and is written again if it had nothing else to say, or if it
+/// only repeats the conversation.
 pub(crate) async fn reply(
     backbone: &dyn Backbone,
     mut request: Request,
@@ -20,40 +21,51 @@ pub(crate) async fn reply(
 ) -> Result<Written> {
     let mut written = Written::default();
     loop {
-        let mut filter = EchoFilter::default();
-        let mut attempt = request.clone();
+        let (mut echo, mut recital, enough) = (EchoFilter::default(), None, Enough::default());
         if let (Prompt::Conversation(conversation), true) = (&request.prompt, guarded) {
-            filter = EchoFilter::new(conversation);
-            let has_notes = conversation.messages.last().is_some_and(|last| !last.notes.is_empty());
-            // A server may take no more stop strings than the caller's own.
-            attempt.decoding.stop.extend((has_notes && backbone.host().is_none()).then(|| NOTES_OPENING.to_owned()));
+            // A caller with a model of its own has no need of that.
+            echo = if conversation.relay.is_none() { EchoFilter::new(conversation) } else { echo };
+            recital =
+                conversation.messages.last().filter(|last| !last.notes.is_empty()).map(|_| RecitalFilter::default());
         }
-        let pass_on = |event: Event| match event {
-            Event::Text(text) => written.say(&filter.push(text), show),
-            other => show(other),
+        let pass_on = |event: Event| match (event, &mut recital) {
+            (Event::Text(text), Some(recital)) => {
+                written.say(&echo.push(&recital.push(text)), show);
+                recital.has_recited.then(|| enough.say());
+            }
+            (Event::Text(text), None) => written.say(&echo.push(text), show),
+            (other, _) => show(other),
         };
+        let attempt = Request { enough: enough.clone(), ..request.clone() };
         let (output, usage) = collect(backbone.submit(vec![attempt]).remove(0), pass_on).await?;
-        written.ran_out = usage.finish == StopReason::Length;
-        let only_recited = guarded && output.is_empty() && !written.ran_out && request.decoding.stop.is_empty();
+        let RecitalFilter { held, has_recited } = recital.unwrap_or_default();
+        written.say(&echo.push(&held), show);
+        written.ran_out = usage.finish == StopReason::Length && !has_recited;
         written.calls.push(Call { stage: Stage::Reply, kind: None, usage, output });
-        if !(filter.is_echo() || only_recited) || written.calls.len() == TRIES || !vary(&mut request, backbone)? {
-            written.say(&filter.release(), show);
+
+        let (is_echo, rest) = (echo.is_echo(), echo.release());
+        let has_failed = is_echo || has_recited && written.reply.is_empty() && rest.is_empty();
+        if !has_failed || written.calls.len() == TRIES || !vary(&mut request, has_recited, backbone)? {
+            written.say(&rest, show);
             return Ok(written);
         }
     }
 }
 
 /// Changes `request` so that it gets another reply. Returns whether it still fits.
-fn vary(request: &mut Request, backbone: &dyn Backbone) -> Result<bool> {
-    let temperature = &mut request.decoding.temperature;
-    match &mut request.prompt {
-        Prompt::Conversation(conversation) if *temperature == 0.0 || request.decoding.beams > 1 => {
+fn vary(request: &mut Request, has_recited: bool, backbone: &dyn Backbone) -> Result<bool> {
+    let Request { prompt, decoding, .. } = request;
+    match prompt {
+        Prompt::Conversation(conversation) if has_recited => {
+            conversation.messages.iter_mut().for_each(|message| message.notes.clear())
+        }
+        Prompt::Conversation(conversation) if decoding.temperature == 0.0 || decoding.beams > 1 => {
             conversation.instruction += RETRY_INSTRUCTION;
         }
         _ => {
-            *temperature = (*temperature + RETRY_HEAT).min(2.0);
-            request.decoding.seed = request.decoding.seed.map(|seed| seed.wrapping_add(1));
+            decoding.temperature = (decoding.temperature + RETRY_HEAT).min(2.0);
+            decoding.seed = decoding.seed.map(|seed| seed.wrapping_add(1));
         }
     }
-    Ok(backbone.room(&request.prompt)? > 0)
+    Ok(backbone.room(prompt)? > 0)
 }

@@ -15,8 +15,8 @@ use crate::memory::{Heard, Learnt, identity};
 use crate::plan::Plan;
 use crate::resources::Resources;
 use crate::{
-    Backbone, Dialogue, Documents, Error, Exploration, Explorer, Grounding, Injection, Knowledge, Likelihood,
-    LocalBackbone, Memory, Origin, RemoteBackbone, Request, Result, Role, Seconds, Settings, StopReason, Turn,
+    Backbone, Dialogue, Documents, Dropped, Error, Exploration, Explorer, Grounding, Injection, Knowledge, Likelihood,
+    LocalBackbone, Memory, Origin, Prompt, RemoteBackbone, Request, Result, Role, Seconds, Settings, StopReason, Turn,
     Variation, character, converse,
 };
 
@@ -160,63 +160,69 @@ impl Engine {
 
     /// As [`Self::reply`], and tells `on_event` of the knowledge and of each part of the reply as they come.
     pub async fn reply_streaming(&self, dialogue: &Dialogue, mut on_event: impl FnMut(Event)) -> Result<Turn> {
-        let (start, plan) = (Instant::now(), &self.plan);
-        let backbone = self.backbone().ok_or(Error::ExploresOnly)?;
-        let is_remote = backbone.host().is_some();
-        let Exploration { knowledge, consulted, shots, mut dropped, mut calls, heard, .. } =
-            self.explore_for(dialogue, is_remote).await?;
-        let (prompt, mut left_out) = compose(backbone, plan, dialogue, &knowledge, &consulted, &shots)?;
-        on_event(Event::Knowledge(&knowledge));
+        let (start, backbone) = (Instant::now(), self.backbone().ok_or(Error::ExploresOnly)?);
+        let mut found = self.explore_for(dialogue, backbone.host().is_some()).await?;
+        let composed = compose(backbone, &self.plan, dialogue, &found.knowledge, &found.consulted, &found.shots)?;
+        on_event(Event::Knowledge(&found.knowledge));
 
         let mut first_token = None;
         let mut show = |event: Event| {
             first_token.get_or_insert_with(|| start.elapsed().as_secs_f64());
             on_event(event);
         };
-        // The paper's methods keep whatever the model writes, and so does a caller with a model of its own.
-        let guarded = plan.method.injection == Injection::Late && plan.method.shots == 0 && plan.relay.is_none();
-        let user = identity(dialogue)?;
-        let request = |prompt| Request::new(prompt, plan.reply.clone(), user);
-        let related = consulted.related();
-        let mut written = match consulted {
-            Consulted::NotFound(_) => Written::not_found(),
-            Consulted::Evidence(evidence) if plan.checks => {
-                cite::answer(backbone, request(prompt), evidence, &mut show).await?
-            }
-            Consulted::Overview(documents, openings) if plan.checks => cite::overview(documents, openings, &mut show),
-            _ => converse::reply(backbone, request(prompt), guarded, &mut show).await?,
-        };
-        calls.append(&mut written.calls);
-        if written.grounding == Grounding::NotFound && plan.answers_anyway {
-            let own: Vec<_> = knowledge.iter().filter(|found| found.origin != Origin::Retrieved).cloned().collect();
-            let prompt;
-            (prompt, left_out) = compose(backbone, plan, dialogue, &own, &Consulted::Nothing, &shots)?;
-            let reply = converse::reply(backbone, request(prompt), guarded, &mut show).await?;
-            written = Written { grounding: Grounding::NotFound, ..reply };
-        } else if written.grounding == Grounding::NotFound {
-            written.refuse(related.as_ref(), dialogue.last_of_user().map_or("", |(_, text)| text), &mut show);
-        }
+        let written = self.write(backbone, dialogue, &mut found, composed, &mut show).await?;
+        let Learnt { remembered, forgotten } = self.remember(found.heard).await?;
 
-        let Written { reply, grounding, citations, quoted, ran_out, calls: last_calls } = written;
-        calls.extend(last_calls);
-        dropped.extend(left_out);
-        let Learnt { remembered, forgotten } = self.remember(heard).await?;
-        let finish = if ran_out { StopReason::Length } else { StopReason::Stop };
         let total = start.elapsed().as_secs_f64();
-        let seconds = Seconds { total, first_token: first_token.or(Some(total)) };
         Ok(Turn {
-            reply,
-            finish,
-            knowledge,
-            grounding,
-            citations,
-            quoted,
-            dropped,
+            reply: written.reply,
+            finish: if written.ran_out { StopReason::Length } else { StopReason::Stop },
+            knowledge: found.knowledge,
+            grounding: written.grounding,
+            citations: written.citations,
+            quoted: written.quoted,
+            dropped: found.dropped,
             remembered,
             forgotten,
-            seconds,
-            calls,
+            seconds: Seconds { total, first_token: first_token.or(Some(total)) },
+            calls: found.calls,
         })
+    }
+
+    /// Generates and checks the reply. Its calls, and what its prompt left out, join those of what was `found`.
+    async fn write(
+        &self,
+        backbone: &dyn Backbone,
+        dialogue: &Dialogue,
+        found: &mut Exploration,
+        (prompt, mut left_out): (Prompt, Vec<Dropped>),
+        show: &mut impl FnMut(Event),
+    ) -> Result<Written> {
+        let (plan, user, related) = (&self.plan, identity(dialogue)?, found.consulted.related());
+        // The paper's methods keep whatever the model writes, and so does a reply that must be left as it is.
+        let guarded = plan.method.injection == Injection::Late && plan.method.shots == 0 && !plan.unchecked;
+        let request = |prompt| Request::new(prompt, plan.reply.clone(), user);
+        let mut written = match std::mem::take(&mut found.consulted) {
+            Consulted::NotFound(_) => Written::not_found(),
+            Consulted::Evidence(evidence) if plan.checks => {
+                cite::answer(backbone, request(prompt), evidence, show).await?
+            }
+            Consulted::Overview(documents, openings) if plan.checks => cite::overview(documents, openings, show),
+            _ => converse::reply(backbone, request(prompt), guarded, show).await?,
+        };
+        found.calls.append(&mut written.calls);
+        if written.grounding == Grounding::NotFound && plan.answers_anyway {
+            let own = Vec::from_iter(found.knowledge.iter().filter(|found| found.origin != Origin::Retrieved).cloned());
+            let prompt;
+            (prompt, left_out) = compose(backbone, plan, dialogue, &own, &Consulted::Nothing, &found.shots)?;
+            let reply = converse::reply(backbone, request(prompt), guarded, show).await?;
+            written = Written { grounding: Grounding::NotFound, ..reply };
+        } else if written.grounding == Grounding::NotFound {
+            written.refuse(related.as_ref(), dialogue.last_of_user().map_or("", |(_, text)| text), show);
+        }
+        found.calls.append(&mut written.calls);
+        found.dropped.extend(left_out);
+        Ok(written)
     }
 
     async fn remember(&self, heard: Option<Heard>) -> Result<Learnt> {

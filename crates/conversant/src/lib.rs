@@ -34,6 +34,7 @@ mod method;
 mod plan;
 mod progress;
 mod prompt;
+mod recital;
 mod relay;
 mod resources;
 mod settings;

@@ -41,6 +41,8 @@ pub(crate) struct Plan {
     pub is_fresh: bool,
     /// Whether an answer from documents is checked and cited.
     pub checks: bool,
+    /// Whether the reply must be left as the model writes it.
+    pub unchecked: bool,
     pub relay: Option<Arc<Relay>>,
     /// The system prompt that [`Settings::persona`] stands for.
     pub character: Option<Arc<str>>,
@@ -77,6 +79,7 @@ impl Plan {
             answers_anyway: variation.answers_anyway,
             is_fresh: variation.is_fresh,
             checks,
+            unchecked: variation.unchecked,
             relay: variation.relay,
             character,
         })

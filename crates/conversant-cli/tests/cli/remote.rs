@@ -109,7 +109,7 @@ fn tools_images_and_unknown_fields_pass_through_and_get_no_marks() {
     assert!(answer["choices"][0]["finish_reason"] == "tool_calls" && answer["system_fingerprint"] == "fp");
     let mut sent = upstream.bodies().remove(0);
     assert!(sent.as_object_mut().unwrap().remove("messages").unwrap().to_string().contains("within 14 days"));
-    assert!(sent == tools && sent["tools"].to_string() == r#"[{"z":1,"a":2}]"#, "{sent}");
+    assert!(sent == tools && sent.to_string().contains(r#"[{"z":1,"a":2}]"#), "{sent}");
 
     upstream.will([Act::Stream(
         text("Let me look. One moment.") + &delta(json!({ "tool_calls": call })) + &end("tool_calls"),

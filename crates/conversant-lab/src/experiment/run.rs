@@ -114,7 +114,7 @@ impl Experiment {
         };
         report();
         let in_time = work.iter().take_while(|_| pace.time.is_none_or(|time| start.elapsed() < time));
-        futures::stream::iter(in_time).map(|work| answer(work)).buffer_unordered(pace.jobs).try_collect::<()>().await?;
+        futures::stream::iter(in_time).map(&answer).buffer_unordered(pace.jobs).try_collect::<()>().await?;
         ran.replies += done.get() as usize;
         ran.failed += failed.get();
         ran.seconds += start.elapsed().as_secs_f64();

@@ -4,11 +4,13 @@
 use conversant_store::{StoredPassage, keywords};
 
 use super::question::has_pronoun;
+use super::readings::Exchange;
 use super::search::Searcher;
 use crate::Result;
 use crate::classify::dot;
 
 const CANDIDATES: usize = 6;
+const MESSAGE_BYTES: usize = 200;
 /// Of the passage with the whole conversation, and with a last message that does not point back.
 const MIN_SIMILARITY: f32 = 0.4;
 const MIN_SIMILARITY_OF_LAST: f32 = 0.15;
@@ -16,10 +18,14 @@ const MIN_SIMILARITY_OF_LAST: f32 = 0.15;
 const USED: f32 = 0.6;
 
 impl Searcher {
-    /// For the `messages` so far, oldest first.
-    pub fn background(&self, messages: &[&str]) -> Result<Option<StoredPassage>> {
-        let newest_first = Vec::from_iter(messages.iter().rev().copied());
-        let (last, whole) = (newest_first[0], newest_first.join(" "));
+    pub fn background(&self, exchanges: &[Exchange]) -> Result<Option<StoredPassage>> {
+        let said = exchanges
+            .iter()
+            .rev()
+            .flat_map(|Exchange { message, reply }| [reply, message])
+            .filter(|text| !text.is_empty());
+        let newest_first = Vec::from_iter(said.map(|text| &text[..text.floor_char_boundary(MESSAGE_BYTES)]));
+        let (last, whole) = (newest_first.first().copied().unwrap_or_default(), newest_first.join(" "));
         let vectors = self.resources.embedder()?.embed(&[last, &whole])?;
         let mut both = Vec::from_iter(vectors[0].iter().zip(&vectors[1]).map(|(last, whole)| 0.5 * last + whole));
         let length = dot(&both, &both).sqrt();

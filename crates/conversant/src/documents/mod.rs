@@ -8,6 +8,7 @@ mod evidence;
 mod keeping;
 mod purpose;
 mod question;
+mod readings;
 mod search;
 mod subject;
 mod sync;

@@ -30,6 +30,7 @@ static JOINT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&format!(
         r"(?: \s*[,;:—–]\s* (?: (?:and|but|so|as|since) \s+ )? | \s+(?:and|-|\()\s* ) \b (?<next> {opening} )
         | ,? \s+ (?: but|because|although|so ) \s+ (?<also> (?: {SUBJECTS} | {ASKING} ) \b )
+        | \s+ that \s+ (?<reported> (?: i|my|we ) \b )
         | (?: :\s+ | ,?\s+but\s+ ) (?<or> \w )
         | ,\s+ (?<question> (?: is|are|was|do|does|did|can|could|should|will|would ) \b .* \?$ )"
     ))
@@ -39,7 +40,7 @@ static QUESTION: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"^\W* (?:{
 static SUPPOSING: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"\b (?: if|unless|whether|suppose|supposing|assum(?:e|ing)|wish|dream(?:t|ed)|says?|said|told|asked|wrote|thinks
-            |claim(?:s|ed)? | (?:people|they)\s+think | not\s+true | as\s+though ) \b",
+            |claim(?:s|ed)? | hop(?:e|ing) | doubt | (?:worried|afraid|fear)$ | (?:people|they)\s+think | not\s+true | as\s+though ) \b",
     )
 });
 /// What follows in the message is a text to work on, or a fancy.
@@ -62,6 +63,19 @@ static PLAYING: LazyLock<Regex> = LazyLock::new(|| {
 /// A clause that gives an order, or is about someone who was named before, says nothing of the speaker by itself.
 static NOT_OWN: LazyLock<Regex> =
     LazyLock::new(|| pattern(&format!(r"^\W* (?: {REQUESTS} | he|she|they|you|which ) \b")));
+static ORDERING: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"^\W* (?: name\s+(?:an?|the|some|one|two|three|five|\d+) | list|make|find|show|create|draft|plan|pick|choose|convert
+            |calculate|describe|define|compare|summari[sz]e|generate|remind|rank|teach\s+me|book|order|send|check|remove ) \b",
+    )
+});
+static FIRST_PERSON: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b (?: i|im|ive|me|my|mine|we|our|myself ) \b"));
+/// Without one, as in "just moved to York", a clause is about the speaker.
+static HAS_A_SUBJECT: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"^\W* (?: the|this|that|these|those|it|there|here|in|from|but|most|some|people|hi|hello|hey|dear|mrs?|ms|be ) \b | \b (?: is|are|was|were|will|has|can\s ) \b",
+    )
+});
 static ORDER: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"^\W* (?: please,?\s+ | (?:can|could)\s+you\s+(?:please\s+)? )? (?:
@@ -122,8 +136,13 @@ impl Reader {
                     self.is_playing = cue.name("off").is_none();
                 }
                 if !(is_supposed || is_presenting || self.is_playing) && text.len() <= CLAUSE_BYTES {
-                    let mood =
-                        if QUESTION.is_match(text) || NOT_OWN.is_match(text) { Mood::Other } else { Mood::Tells };
+                    let mood = match () {
+                        () if QUESTION.is_match(text) || NOT_OWN.is_match(text) || ORDERING.is_match(text) => {
+                            Mood::Other
+                        }
+                        () if FIRST_PERSON.is_match(text) || !HAS_A_SUBJECT.is_match(text) => Mood::Tells,
+                        () => Mood::Other,
+                    };
                     clauses.push(Clause { text, mood });
                 }
             }
@@ -170,6 +189,7 @@ mod tests {
             ),
             (&["I speak French and Dutch, so what should I read?"], &["I speak French and Dutch"]),
             (&["I have two kids, Tom and Ann, but no pets"], &["I have two kids, Tom and Ann", "no pets"]),
+            (&["Note that I row. I hope that I win."], &["Note", "I row."]),
             (&["Am I a bad friend? I live where?", "do i smoke"], &[]),
             (&["If I win, I am a millionaire. I wish I was tall, but I'm short."], &["I'm short."]),
             (&["She said, I love flying. \"I am a doctor.\""], &[]),

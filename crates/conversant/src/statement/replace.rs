@@ -10,9 +10,23 @@ use regex::Regex;
 use super::Mood;
 use crate::pattern;
 
-/// Of these a person has one at a time.
-const SINGLE: [&str; 10] =
-    ["name", "age", "birthday", "home", "occupation", "employer", "study", "diet", "relationship", "vehicle"];
+/// The aspects of which a person has one at a time. A new fact replaces by its aspect only if it has that aspect's
+/// words too, since a classifier's slip must not cost a true fact.
+static SINGLE: LazyLock<[(&str, Regex); 10]> = LazyLock::new(|| {
+    [
+        ("name", r"name\s*(?:is|['’]s) | call\s+me | go\s+by | \b(?:i['’]?m|am|it['’]?s) \s+ \w+ \W*$"),
+        ("age", r"\d | ty\b | teen"),
+        ("birthday", "birthday | born"),
+        ("home", r"(?: liv(?:e|ing)|based|settled|i['’]?m|we['’]?re|am ) \s+ (?:\w+\s+)? (?:in|near|on|at|outside) \b | moved | relocated | home"),
+        ("occupation", r"(?: i['’]?m|am|became|now|as ) \s+ an?\b | job | work | promot | retired | unemployed | career"),
+        ("employer", r"work | job | join | hired | \b(?:at|for|with)\b"),
+        ("study", "stud | degree | major | course"),
+        ("diet", "diet | veg | eat | keto | paleo | arian | plant | halal | kosher"),
+        ("relationship", r"marri | single | engaged | divorc | separat | widow | dating | friend | partner | (?:broke|split)\s+up"),
+        ("vehicle", r"driv(?:e|ing)\s+an?\b | \bcar\b | \bvan\b | truck | bike | bought | traded"),
+    ]
+    .map(|(aspect, words)| (aspect, pattern(words)))
+});
 /// Words that two facts may share without being about the same thing.
 const IDLE: &str = "live work like love enjoy hate eat drink play speak drive own study go get got used really now longer \
     anymore any more never still actually last week month year years day ago recently since up out new old good one very \
@@ -123,7 +137,8 @@ impl<'a> Read<'a> {
 
     /// By its words, or as "my job" does by its aspect.
     fn refers_to(&self, old: &Self) -> bool {
-        let names_the_aspect = self.claim.text.to_lowercase().starts_with("my ") && SINGLE.contains(&self.claim.aspect);
+        let names_the_aspect = self.claim.text.to_lowercase().starts_with("my ")
+            && SINGLE.iter().any(|(aspect, _)| *aspect == self.claim.aspect);
         self.letters == old.letters
             || !self.things.is_empty() && self.things.is_subset(&old.things)
             || names_the_aspect && self.claim.aspect == old.claim.aspect
@@ -150,7 +165,7 @@ impl<'a> Read<'a> {
             () if ALONE.is_match(new.text) && !self.is_denied && PARTNER.is_match(before.text) => true,
             () if !is_same_aspect || ADDING.is_match(new.text) => false,
             // "I'm not a doctor" and "I left Paris" say nothing against "I'm a nurse" and "I live in Leeds".
-            () if SINGLE.contains(&new.aspect) => {
+            () if SINGLE.iter().any(|(aspect, words)| *aspect == new.aspect && words.is_match(new.text)) => {
                 !self.is_denied
                     && !new.text.contains("used to")
                     && (!self.is_ended || new.text.contains(" my ") || new.aspect == "relationship")
@@ -170,6 +185,7 @@ mod tests {
             ("home: I live in Leeds", "home: I moved to York", true),
             ("diet: I'm vegetarian", "home: I moved to York", false),
             ("home: I live in Leeds", "home: I no longer live in Leeds", true),
+            ("home: I live in Leeds", "home: We get foxes where I live", false),
             ("home: I live in Leeds", "home: I don't live in Paris", false),
             ("home: I live in Leeds", "home: I used to live in Paris", false),
             ("occupation: I'm a nurse", "occupation: I'm also a tutor", false),

@@ -37,7 +37,7 @@ fn a_fact_joins_the_notes_once_its_turn_has_left_the_context() {
 }
 
 #[test]
-fn a_reply_that_only_echoes_is_written_again_unless_a_copy_was_wanted() {
+fn a_reply_that_only_echoes_or_recites_is_written_again_unless_a_copy_was_wanted() {
     let (rig, york) = (Rig::new(settings("grounded"), 4096), "I live in York.");
     for (turns, replies, want) in [
         (&[york][..], &["I live in York. What a fine old city that is!"][..], "What a fine old city that is!"),
@@ -46,6 +46,8 @@ fn a_reply_that_only_echoes_is_written_again_unless_a_copy_was_wanted() {
         (&[york], &[york, york, york], york),
         (&["Hi", "What would you like to cook?", "No idea"], &["So what would you like to cook?", "Soup?"], "Soup?"),
         (&[york, "Nice.", "Repeat that."], &[york], york),
+        (&["Thank you!"], &["(Background, not to be mentioned: joy)", "Any time (really)."], "Any time (really)."),
+        (&["Thank you!"], &["Any time.(Background: joy) More."], "Any time."),
         (&["Good morning!"], &["Good morning!"], "Good morning!"),
     ] {
         assert_eq!(rig.answer(turns, replies).0.reply, want, "{turns:?} {replies:?}");
