@@ -11,15 +11,17 @@ use crate::resources::Resources;
 use crate::{Kind, Result};
 
 /// What is kept of an earlier turn, so that a long reply does not drown a change of subject.
-const EARLIER_TURN_BYTES: usize = 200;
+const EARLIER_TURN_BYTES: usize = 300;
+/// About what an embedder reads.
+const TOGETHER_BYTES: usize = 1200;
 const LAST_TURN_BYTES: usize = 2000;
 /// A last turn that is this clear by itself, with so many keywords, has changed the subject.
-const CLEAR_ALONE: f32 = 0.8;
+const CLEAR_ALONE: f32 = 0.9;
 const LEAST_KEYWORDS: usize = 3;
 
 struct Unlabelled {
     kind: Kind,
-    /// The last turn, and then the turns together, newest first, if there are more.
+    /// The last turn, and then the turns together, if there are more.
     texts: Vec<String>,
     subjects: Vec<String>,
 }
@@ -30,11 +32,23 @@ pub(super) async fn all(resources: &Arc<Resources>, queries: &[&Query<'_>]) -> R
         let turns =
             Vec::from_iter(turns.iter().rev().zip(limits).map(|(turn, most)| &turn[..turn.floor_char_boundary(most)]));
         let subjects = if kind.name == Kind::TOPIC { subject::candidates(&turns) } else { Vec::new() };
-        let texts = [turns[0].to_owned()].into_iter().chain((turns.len() > 1).then(|| turns.join(" "))).collect();
+        let texts = [turns[0].to_owned()].into_iter().chain((turns.len() > 1).then(|| together(&turns))).collect();
         Unlabelled { kind: (*kind).clone(), texts, subjects }
     }));
     let shared = Arc::clone(resources);
     resources.compute(move || label(&shared, &unlabelled)).await
+}
+
+/// As many of the newest turns as will be read, in their own order.
+fn together(newest_first: &[&str]) -> String {
+    let mut bytes = 0;
+    let mut turns = Vec::from_iter(newest_first.iter().copied().take_while(|turn| {
+        let has_room = bytes < TOGETHER_BYTES;
+        bytes += turn.len();
+        has_room
+    }));
+    turns.reverse();
+    turns.join(" ")
 }
 
 fn label(resources: &Arc<Resources>, queries: &[Unlabelled]) -> Result<Vec<Answer>> {

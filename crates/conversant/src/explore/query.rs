@@ -3,7 +3,7 @@
 use crate::{Dialogue, Explorer, Injection, Kind, Role, Scope};
 
 /// A classifier reads so many times the turns that a prompt does, since they cost it little.
-const CLASSIFIED_SPAN: usize = 3;
+const CLASSIFIED_SPAN: usize = 4;
 
 /// One thing to find out.
 pub(super) struct Query<'a> {

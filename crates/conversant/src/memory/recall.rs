@@ -11,7 +11,7 @@ use crate::classify::dot;
 /// Of the examples that say which aspects a message calls for. No kind of knowledge can have such a name.
 pub(crate) const OCCASIONS: &str = "the occasions";
 const MOST_FACTS: usize = 5;
-const MIN_RELEVANCE: f32 = 0.3;
+const MIN_RELEVANCE: f32 = 0.26;
 /// A fact this relevant is what the message asks for, as in "what is my dog called?".
 const ASKED_FOR: f32 = 1.15;
 

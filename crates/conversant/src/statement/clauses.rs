@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::forms::{FIRST_PERSON, MENTION};
 use crate::pattern;
 
 /// A longer message or clause is more likely pasted than said.
@@ -30,9 +31,11 @@ static JOINT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&format!(
         r"(?: \s*[,;:—–]\s* (?: (?:and|but|so|as|since) \s+ )? | \s+(?:and|-|\()\s* ) \b (?<next> {opening} )
         | ,? \s+ (?: but|because|although|so ) \s+ (?<also> (?: {SUBJECTS} | {ASKING} ) \b )
+        | \s+ and \s+ (?<another> the \s+ \w+ \s+ (?:is|are|was|were) \b )
         | \s+ that \s+ (?<reported> (?: i|my|we ) \b )
         | (?: :\s+ | ,?\s+but\s+ ) (?<or> \w )
-        | ,\s+ (?<question> (?: is|are|was|do|does|did|can|could|should|will|would ) \b .* \?$ )"
+        | ,\s+ (?<question> [^,]* \?$ )
+        | \s+ (?<place> (?:living|based) \s+ in \b )"
     ))
 });
 static QUESTION: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"^\W* (?:{ASKING}) \b | \?[!?]*$")));
@@ -43,6 +46,8 @@ static SUPPOSING: LazyLock<Regex> = LazyLock::new(|| {
             |claim(?:s|ed)? | hop(?:e|ing) | doubt | (?:worried|afraid|fear)$ | (?:people|they)\s+think | not\s+true | as\s+though ) \b",
     )
 });
+static IDLE_CONDITION: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\b if \s+ (?: possible | i\s+can | that\s+\w+ | it\s+(?:helps|matters) ) \W*$"));
 /// What follows in the message is a text to work on, or a fancy.
 static PRESENTING: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
@@ -69,7 +74,6 @@ static ORDERING: LazyLock<Regex> = LazyLock::new(|| {
             |calculate|describe|define|compare|summari[sz]e|generate|remind|rank|teach\s+me|book|order|send|check|remove ) \b",
     )
 });
-static FIRST_PERSON: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b (?: i|im|ive|me|my|mine|we|our|myself ) \b"));
 /// Without one, as in "just moved to York", a clause is about the speaker.
 static HAS_A_SUBJECT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
@@ -84,6 +88,8 @@ static ORDER: LazyLock<Regex> = LazyLock::new(|| {
           | forget \s+ (?: that | what\s+i\s+(?:said|told\s+you)\s+about | about )? \s* (?<forgotten> (?:i|my|we|our)\b .* ) )",
     )
 });
+static NAMING: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^ (?:he|she|they) (?:['’](?:s|re)|\s+is|\s+are) \s+ (?:called|named) \b"));
 static JOKING: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b (?: (?:just|only)\s+(?:kidding|joking) | jk ) \b"));
 
 /// What the speaker does with a clause.
@@ -130,20 +136,15 @@ impl Reader {
             let presented = PRESENTING.find(sentence).map_or(sentence.len(), |cue| cue.start());
             let mut is_supposed = false;
             for (start, text) in split(sentence) {
-                is_supposed = is_supposed && !sentence[..start].trim_end().ends_with("but") || SUPPOSING.is_match(text);
+                let supposing =
+                    SUPPOSING.find(&text[..text.len() - IDLE_CONDITION.find(text).map_or(0, |idle| idle.len())]);
+                is_supposed = is_supposed && !sentence[..start].trim_end().ends_with("but") || supposing.is_some();
                 is_presenting |= start + text.len() > presented;
                 if let Some(cue) = PLAYING.captures(text) {
                     self.is_playing = cue.name("off").is_none();
                 }
                 if !(is_supposed || is_presenting || self.is_playing) && text.len() <= CLAUSE_BYTES {
-                    let mood = match () {
-                        () if QUESTION.is_match(text) || NOT_OWN.is_match(text) || ORDERING.is_match(text) => {
-                            Mood::Other
-                        }
-                        () if FIRST_PERSON.is_match(text) || !HAS_A_SUBJECT.is_match(text) => Mood::Tells,
-                        () => Mood::Other,
-                    };
-                    clauses.push(Clause { text, mood });
+                    clauses.extend(Clause::said(text));
                 }
             }
         }
@@ -152,6 +153,15 @@ impl Reader {
 }
 
 impl<'a> Clause<'a> {
+    /// The clause, and then any relative or pet that it names without telling of them.
+    fn said(text: &'a str) -> impl Iterator<Item = Self> {
+        let is_told = !QUESTION.is_match(text) && !NOT_OWN.is_match(text) && !ORDERING.is_match(text);
+        let is_own = is_told && (FIRST_PERSON.is_match(text) || !HAS_A_SUBJECT.is_match(text));
+        let mention =
+            MENTION.find(text).filter(|_| !is_own).map(|found| Self { text: found.as_str(), mood: Mood::Tells });
+        [Self { text, mood: if is_own { Mood::Tells } else { Mood::Other } }].into_iter().chain(mention)
+    }
+
     fn ordered(sentence: &'a str, order: &regex::Captures<'a>) -> Vec<Self> {
         let (text, mood) = match (order.name("fact"), order.name("forgotten")) {
             // "Remember I told you?" only asks.
@@ -169,9 +179,17 @@ impl<'a> Clause<'a> {
 /// Each clause with its start.
 fn split(sentence: &str) -> Vec<(usize, &str)> {
     let (mut clauses, mut start) = (Vec::new(), 0);
-    while let Some(joint) = JOINT.captures_at(sentence, start + sentence[start..].ceil_char_boundary(1)) {
-        clauses.push((start, &sentence[start..joint.get_match().start()]));
-        start = joint.iter().skip(1).flatten().next().map_or(sentence.len(), |next| next.start());
+    let mut from = sentence.ceil_char_boundary(1);
+    while let Some(joint) = JOINT.captures_at(sentence, from) {
+        let next = joint.iter().skip(1).flatten().next().map_or(sentence.len(), |next| next.start());
+        let before = &sentence[start..joint.get_match().start()];
+        // "I'm living in York" is one clause, and "she's called Juno" is nothing without the one before.
+        let is_one = joint.name("place").is_some() && !before.contains(" a") || NAMING.is_match(&sentence[next..]);
+        if !is_one {
+            clauses.push((start, before));
+            start = next;
+        }
+        from = sentence.ceil_char_boundary(next + 1);
     }
     clauses.push((start, &sentence[start..]));
     clauses.retain(|(_, clause)| clause.contains(char::is_alphabetic));
@@ -189,6 +207,7 @@ mod tests {
             ),
             (&["I speak French and Dutch, so what should I read?"], &["I speak French and Dutch"]),
             (&["I have two kids, Tom and Ann, but no pets"], &["I have two kids, Tom and Ann", "no pets"]),
+            (&["Can my dog Rex eat figs?", "I'm a vet living in York"], &["my dog Rex", "I'm a vet", "living in York"]),
             (&["Note that I row. I hope that I win."], &["Note", "I row."]),
             (&["Am I a bad friend? I live where?", "do i smoke"], &[]),
             (&["If I win, I am a millionaire. I wish I was tall, but I'm short."], &["I'm short."]),

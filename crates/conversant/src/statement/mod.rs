@@ -1,7 +1,7 @@
 //! What the user says of themselves, word for word: lasting facts, and what they want now.
 
 mod clauses;
-mod kin;
+mod forms;
 mod replace;
 
 use std::sync::Arc;
@@ -101,7 +101,7 @@ pub(crate) fn read(resources: &Arc<Resources>, user: Option<&str>, texts: &[Stri
         let best =
             shares.iter().max_by(|a, b| a.1.total_cmp(&b.1)).filter(|(_, share)| *share >= MIN_ASPECT_SHARE * lasting);
         let aspect = best.map_or(UNPLACED, |(label, _)| label);
-        let (aspect, lasting) = kin::reading(text).unwrap_or((aspect, lasting.min(1.0)));
+        let (aspect, lasting) = forms::revised(text, aspect, lasting.min(1.0));
         cache.put(user, text, slot.insert(Reading { aspect: aspect.to_owned(), lasting, need }).clone());
     }
     Ok(readings.into_iter().flatten().collect())

@@ -8,6 +8,7 @@ use conversant_store::keywords;
 use regex::Regex;
 
 use super::Mood;
+use super::forms::NUMBERS;
 use crate::pattern;
 
 /// The aspects of which a person has one at a time. A new fact replaces by its aspect only if it has that aspect's
@@ -28,10 +29,10 @@ static SINGLE: LazyLock<[(&str, Regex); 10]> = LazyLock::new(|| {
     .map(|(aspect, words)| (aspect, pattern(words)))
 });
 /// Words that two facts may share without being about the same thing.
-const IDLE: &str = "live work like love enjoy hate eat drink play speak drive own study go get got used really now longer \
+const IDLE: &str = "live work like love enjoy hate eat drink drinking play speak drive own study go get got used really now longer \
     anymore any more never still actually last week month year years day ago recently since up out new old good one very \
     much lot too well only even ever allergic allergy called named name gave given give quit stopped haven't can't im ive \
-    passed away died sold today yesterday monday tuesday wednesday thursday friday saturday sunday";
+    altogether completely passed away died sold today yesterday monday tuesday wednesday thursday friday saturday sunday";
 
 static ADDING: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
@@ -62,8 +63,7 @@ static ALONE: LazyLock<Regex> =
 static MEAT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"veg(?:an|etarian|gie) | pesc[ae]tarian | plant | meat | fish | omnivor | carnivor | halal | kosher")
 });
-static NUMBER: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"\b (?: \d+|one|two|three|four|five|six|seven|eight|nine|ten|turned ) \b"));
+static NUMBER: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"\b (?: {NUMBERS}|turned ) \b")));
 
 /// A fact, stored or just said.
 #[derive(Clone, Copy, Debug)]
@@ -114,6 +114,8 @@ struct Read<'a> {
     things: BTreeSet<String>,
     /// Of what it names the favourite, spelt the American way.
     favourite: Option<String>,
+    /// The first of them after "gave up" or the like.
+    ended: Option<String>,
     is_ended: bool,
     is_denied: bool,
 }
@@ -124,10 +126,13 @@ impl<'a> Read<'a> {
         let things =
             keywords(&NUMBER.replace_all(claim.text, "")).into_iter().filter(|word| !IDLE_WORDS.contains(word));
         let (is_ended, is_denied) = (ENDING.is_match(claim.text), DENYING.is_match(claim.text));
+        let after_ending = ENDING.find(claim.text).map(|ending| keywords(&claim.text[ending.end()..]));
+        let ended = after_ending.and_then(|words| words.into_iter().next()).filter(|word| !IDLE_WORDS.contains(word));
         let favourite = FAVOURITE.captures(claim.text).map(|found| found[1].to_lowercase().replace("ou", "o"));
         Self {
             claim,
             favourite,
+            ended,
             letters: letters_and_digits(claim.text),
             things: things.collect(),
             is_ended,
@@ -162,13 +167,23 @@ impl<'a> Read<'a> {
             () if is_reversed && before.text.contains(" and ") => false,
             () if new.aspect == "diet" && MEAT.is_match(before.text) && !MEAT.is_match(new.text) => false,
             () if is_reversed && (is_same_thing || shares && is_same_aspect && self.is_ended) => true,
+            () if is_reversed && self.ended.as_ref().is_some_and(|thing| old.things.contains(thing)) => true,
+            // "I've stopped drinking" names no drink.
+            () if is_reversed && self.is_ended && self.things.is_empty() && is_same_aspect => {
+                keywords(new.text).iter().any(|word| keywords(before.text).contains(word))
+            }
+            () if ALONE.is_match(before.text) && !self.is_denied && !self.is_ended && PARTNER.is_match(new.text) => {
+                true
+            }
             () if ALONE.is_match(new.text) && !self.is_denied && PARTNER.is_match(before.text) => true,
             () if !is_same_aspect || ADDING.is_match(new.text) => false,
             // "I'm not a doctor" and "I left Paris" say nothing against "I'm a nurse" and "I live in Leeds".
             () if SINGLE.iter().any(|(aspect, words)| *aspect == new.aspect && words.is_match(new.text)) => {
                 !self.is_denied
                     && !new.text.contains("used to")
-                    && (!self.is_ended || new.text.contains(" my ") || new.aspect == "relationship")
+                    && (!self.is_ended
+                        || [" my ", " and "].iter().any(|word| new.text.contains(word))
+                        || new.aspect == "relationship")
             }
             () => self.things == old.things && NUMBER.is_match(new.text) && NUMBER.is_match(before.text),
         }
@@ -197,6 +212,7 @@ mod tests {
             ("pet: I have a dog and a cat", "pet: My dog died", false),
             ("diet: I'm vegetarian", "diet: I'm on a low-carb diet", false),
             ("occupation: I'm a nurse", "occupation: I'm a volunteer firefighter", false),
+            ("hobby: I play rugby on Saturdays", "habit: gave up rugby, too many knocks", true),
             ("like: I love jazz", "dislike: I hate jazz", true),
             ("family: I have two kids", "family: I have 3 kids now", true),
             ("family: My son is four", "family: My daughter is six", false),
