@@ -82,7 +82,9 @@ function groundingBadge(record) {
 /** @param {TurnRecord | undefined} record */
 function learnt(record) {
   const changes = Object.entries({ "Newly remembered": record?.remembered, Forgotten: record?.forgotten });
-  const said = changes.flatMap(([what, facts]) => (facts?.length ? [`${what}:`, ...facts.map(({ text }) => `“${text}”`)] : []));
+  const said = changes.flatMap(([what, facts]) =>
+    facts?.length ? [`${what}:`, ...facts.map(({ text }) => `“${text}”`)] : [],
+  );
   return said.length > 0 ? element("p", { class: "learnt" }, icon("memory"), said.join(" ")) : "";
 }
 

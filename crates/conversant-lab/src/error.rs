@@ -30,7 +30,8 @@ pub enum LabError {
     Damaged { path: PathBuf, line: usize, cause: serde_json::Error },
     #[error("another process is writing {}; wait for it, or stop it", path.display())]
     InUse { path: PathBuf },
-    #[error("{} holds no finished run; name the folder that `conversant eval` wrote, and --merge shards first", path.display())]
+    #[error("{} holds no finished run; name the folder that `conversant eval` wrote, and --merge \
+     shards first", path.display())]
     NoRun { path: PathBuf },
     #[error("the run in {} was written by a newer version; upgrade, or choose another folder", path.display())]
     Newer { path: PathBuf },

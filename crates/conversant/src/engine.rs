@@ -1,4 +1,4 @@
-//! One turn: explore, compose, generate, check, remember. The command line, the server and the library all come through here.
+//! One turn: explore, compose, generate, check, remember. Every interface comes through here.
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;

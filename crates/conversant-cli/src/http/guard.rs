@@ -28,7 +28,8 @@ impl<S: Sync> FromRequestParts<S> for Admin {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, ApiError> {
-        let message = "only an administrator's key may change documents or use stored memory; the server takes one with --admin-key";
+        let message = "only an administrator's key may change documents or use stored memory; \
+                       the server takes one with --admin-key";
         if parts.extensions.get() == Some(&Access::Admin) {
             Ok(Self)
         } else {

@@ -96,10 +96,12 @@ pub(super) fn turn_texts(Conversation { messages, passages, task, .. }: &Convers
         let (remembered, notes): (Vec<_>, Vec<_>) = notes.iter().cloned().partition(|note| note.label == REMEMBERED);
         // Told only the facts, a small model often answers that it has no access to personal data.
         let before = remembered.iter().map(|Note { text, .. }| {
-            format!("{NOTES_OPENING}: you remember that the user said \"{text}\" Use this in your answer where it helps.)\n\n")
+            let memory = format!("you remember that the user said \"{text}\"");
+            format!("{NOTES_OPENING}: {memory} Use this in your answer where it helps.)\n\n")
         });
         // Before the message, or in square brackets, a small model takes labels for a form to copy.
-        let after = (!notes.is_empty()).then(|| format!("\n\n{NOTES_OPENING}, not to be mentioned: {})", joined(&notes)));
+        let after =
+            (!notes.is_empty()).then(|| format!("\n\n{NOTES_OPENING}, not to be mentioned: {})", joined(&notes)));
         (*role, before.chain([content.clone()]).chain(after).collect::<String>())
     });
     let mut turns: Vec<_> = turns.collect();

@@ -26,9 +26,11 @@ static PLEASANTRY: LazyLock<Regex> = LazyLock::new(|| {
         | (?:can\s+you\s+)? (?: tell\s+me\s+a\s+joke | help\s+me (?:\s+with\s+something)? \s*[?.!]*$ )";
     let greeting = r"good\s*(?:morning|afternoon|evening|night|bye) | have\s+a\s+\w+\s+(?:day|one|evening|weekend)
         | see\s+you (?:\s+later)? | hi | hiya | hello | hey | yo | bye | ^(?:morning|evening)";
-    let thanks = r"(?:many\s+)? thanks? (?:\s+you)? (?: \s+(?:so|very)\s+much | \s+a\s+lot )? | cheers | (?:much\s+)? appreciated | thx | ty";
-    let assent = r"makes\s+sense | got\s+it | never\s*mind | no\s+(?:worries|problem) | ok | okay | cool | great | nice | perfect | awesome
-        | sorry | yes | wow | lol | neat | sweet | brilliant | excellent | lovely | interesting | alright | gotcha | understood";
+    let thanks = r"(?:many\s+)? thanks? (?:\s+you)? (?: \s+(?:so|very)\s+much | \s+a\s+lot )? | cheers
+        | (?:much\s+)? appreciated | thx | ty";
+    let assent = r"makes\s+sense | got\s+it | never\s*mind | no\s+(?:worries|problem) | ok | okay | cool | great
+        | nice | perfect | awesome | sorry | yes | wow | lol | neat | sweet | brilliant | excellent | lovely
+        | interesting | alright | gotcha | understood";
     pattern(&format!(r"\b (?: {courtesy} | {about_us} | {greeting} | {thanks} | {assent} ) \b"))
 });
 static OVERVIEW: LazyLock<Regex> = LazyLock::new(|| {
@@ -47,7 +49,8 @@ const AUXILIARIES: &str = "is|are|was|were|do|does|did|can|could|should|will|wou
 const QUESTION_WORDS: &str = "what|which|who|whom|whose|when|where|why|how";
 static ASKING: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&format!(
-        r"(?:^|[.!,]\s+) \W* (?:please\s+)? (?: {AUXILIARIES} | what|when|where|why|how | explain|describe|list|show|tell|give|name|define ) \b
+        r"(?:^|[.!,]\s+) \W* (?:please\s+)?
+            (?: {AUXILIARIES} | what|when|where|why|how | explain|describe|list|show|tell|give|name|define ) \b
           | (?:^|[.!]\s+) \W* (?:{QUESTION_WORDS}) \b
           | \b i \s+ (?: want|need|would\s+like ) \s+ (?:\S+\s+)? to \b"
     ))
@@ -56,7 +59,8 @@ static ASKING: LazyLock<Regex> = LazyLock::new(|| {
 /// Words that someone who is only searching leaves out.
 static SPOKEN: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"\b (?: i|you|it|that|is|are|was|were|they|he|she|we|yeah|yep|nope|true|right|sure|agreed|definitely|really|haha ) \b",
+        r"\b (?: i|you|it|that|is|are|was|were|they|he|she|we
+        |yeah|yep|nope|true|right|sure|agreed|definitely|really|haha ) \b",
     )
 });
 
@@ -95,9 +99,11 @@ pub(super) fn has_a_premise(question: &str) -> bool {
 fn is_about_the_listener(message: &str) -> bool {
     static PERSONAL: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r"\b (?: (?:do|did|would|don't) \s+ (?:you|u) \s+ (?:\w+ly\s+|ever\s+)? (?: like|love|enjoy|prefer|agree|think\s+(?:of|about) )
+            r"\b (?: (?:do|did|would|don't) \s+ (?:you|u) \s+ (?:\w+ly\s+|ever\s+)?
+                    (?: like|love|enjoy|prefer|agree|think\s+(?:of|about) )
                 | have \s+ (?:you|u) \s+ (?: ever|seen|heard|been|read|watched|tried|played )
-                | your \s+ (?: favou?rite|opinion|thoughts ) | (?:what|how) \s+ about \s+ you(?:rself)? | and\s+you \s*\? ) ",
+                | your \s+ (?: favou?rite|opinion|thoughts ) | (?:what|how) \s+ about \s+ you(?:rself)?
+                | and\s+you \s*\? ) ",
         )
     });
     let mut questions =
@@ -133,8 +139,8 @@ pub(super) fn asks_how_to(question: &str) -> bool {
     static HOW_TO: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
             r"\b (?: how \s+ (?: to | (?:do|can|should|would) \s+ (?:i|we|you|one) )
-                | i \s+ (?:don't\s+)? (?:want|need) | (?:which|what) \s+ (?:flag|option) | a\s+way\s+to | am\s+i\s+(?:missing|doing\s+wrong) ) \b
-                | , \s* how \W*$",
+                | i \s+ (?:don't\s+)? (?:want|need) | (?:which|what) \s+ (?:flag|option) | a\s+way\s+to
+                | am\s+i\s+(?:missing|doing\s+wrong) ) \b | , \s* how \W*$",
         )
     });
     HOW_TO.is_match(question)

@@ -12,12 +12,13 @@ const MOST_CANDIDATES: usize = 16;
 const PHRASE_WORDS: usize = 3;
 const MIN_SIMILARITY: f32 = 0.35;
 /// Common in talk, and never its subject.
-const FILLERS: &str = "hi hello hey thanks thank yes yeah yep ok okay oh well wow sure sorry good great nice fine bad very \
-    really too much many more most get got getting go going went gone come came make made take took want wanted need like \
-    likes love think thought know knew see saw say said tell told look looking feel felt try trying help give let now today \
-    yesterday tomorrow tonight still always never ever again back out up down over off one two thing things something \
-    anything lot little bit right because after before only even other another same new last next finally actually maybe \
-    recommend suggest im dont cant won wasn haven couldn wouldn morning evening day time way";
+const FILLERS: &str = "hi hello hey thanks thank yes yeah yep ok okay oh well wow sure sorry good great nice fine bad \
+    very really too much many more most get got getting go going went gone come came make made take took want wanted \
+    need like likes love think thought know knew see saw say said tell told look looking feel felt try trying help \
+    give let now today yesterday tomorrow tonight still always never ever again back out up down over off one two \
+    thing things something anything lot little bit right because after before only even other another same new last \
+    next finally actually maybe recommend suggest im dont cant won wasn haven couldn wouldn morning evening day time \
+    way";
 
 static WORDS: LazyLock<Regex> = LazyLock::new(|| pattern(r"\w[\w-]* | [^\w\s]"));
 

@@ -15,8 +15,8 @@ const PETS: &str = "dog|puppy|cat|kitten|rabbit|hamster|parrot|budgie|horse|pony
 const CAPITALISED: &str = r"(?-i:\p{Lu}\p{Ll}+)";
 pub(super) const NUMBERS: &str = r"\d+|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen";
 /// After "I love" or "I have a", these make a remark about the moment.
-const PASSING: &str = "it that this these those them you your how what when the a to bit little lot question quick problem \
-                       issue idea feeling look few couple error bug";
+const PASSING: &str = "it that this these those them you your how what when the a to bit little lot question quick \
+    problem issue idea feeling look few couple error bug";
 
 /// On the odds that a clause is a lasting fact: when it has the form of one, and when it has no "I" or "my".
 const PLAIN_ODDS: f32 = 25.0;
@@ -46,8 +46,10 @@ static OF_SOMEONE: LazyLock<Regex> = LazyLock::new(|| {
 static PLAIN: LazyLock<Regex> = LazyLock::new(|| {
     let own = r"^\W* (?: (?:i|we) (?:['’]?ve|\s+have)? \s+ )? (?: (?: also|really|just|still|now|recently|finally|absolutely ) \s+ )*";
     pattern(&format!(
-        r"(?: {own} (?: love|like|enjoy|hate|can['’]?t\s+stand | g[ai]ven?\s+up | quit | took\s+(?:up|in) | adopted | switched\s+to
-                | (?: live|moved|relocated|settled ) \s+ (?:in|to) | (?: don['’]?t\s+ )? (?:own|drive) \s+ an? | have \s+ (?:{NUMBERS}|twins) )
+        r"(?: {own} (?: love|like|enjoy|hate|can['’]?t\s+stand | g[ai]ven?\s+up | quit | took\s+(?:up|in)
+            | adopted | switched\s+to
+                | (?: live|moved|relocated|settled ) \s+ (?:in|to) | (?: don['’]?t\s+ )? (?:own|drive) \s+ an?
+            | have \s+ (?:{NUMBERS}|twins) )
             | \b (?: work(?:ing)?\s+as | bought ) \s+ an?
             | \b (?: fan | allergic\s+to | intolerant ) ) \b \s* (?<next>\w*)"
     ))

@@ -2,13 +2,15 @@
 
 mod clauses;
 mod forms;
+mod mood;
 mod replace;
+mod split;
 
 use std::sync::Arc;
 
 use crate::resources::Resources;
 use crate::{Dialogue, Result, Role};
-pub(crate) use clauses::Mood;
+pub(crate) use mood::Mood;
 pub(crate) use replace::{Claim, standing};
 
 /// Of the examples that say what a clause is about. No kind of knowledge can have such a name.

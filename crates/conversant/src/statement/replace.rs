@@ -18,31 +18,47 @@ static SINGLE: LazyLock<[(&str, Regex); 10]> = LazyLock::new(|| {
         ("name", r"name\s*(?:is|['’]s) | call\s+me | go\s+by | \b(?:i['’]?m|am|it['’]?s) \s+ \w+ \W*$"),
         ("age", r"\d | ty\b | teen"),
         ("birthday", "birthday | born"),
-        ("home", r"(?: liv(?:e|ing)|based|settled|i['’]?m|we['’]?re|am ) \s+ (?:\w+\s+)? (?:in|near|on|at|outside) \b | moved | relocated | home"),
-        ("occupation", r"(?: i['’]?m|am|became|now|as ) \s+ an?\b | job | work | promot | retired | unemployed | career"),
+        (
+            "home",
+            r"(?: liv(?:e|ing)|based|settled|i['’]?m|we['’]?re|am ) \s+ (?:\w+\s+)? (?:in|near|on|at
+            |outside) \b | moved | relocated | home",
+        ),
+        (
+            "occupation",
+            r"(?: i['’]?m|am|became|now|as ) \s+ an?\b | job | work | promot | retired | unemployed
+            | career",
+        ),
         ("employer", r"work | job | join | hired | \b(?:at|for|with)\b"),
         ("study", "stud | degree | major | course"),
         ("diet", "diet | veg | eat | keto | paleo | arian | plant | halal | kosher"),
-        ("relationship", r"marri | single | engaged | divorc | separat | widow | dating | friend | partner | (?:broke|split)\s+up"),
+        (
+            "relationship",
+            r"marri | single | engaged | divorc | separat | widow | dating | friend | partner
+            | (?:broke|split)\s+up",
+        ),
         ("vehicle", r"driv(?:e|ing)\s+an?\b | \bcar\b | \bvan\b | truck | bike | bought | traded"),
     ]
     .map(|(aspect, words)| (aspect, pattern(words)))
 });
 /// Words that two facts may share without being about the same thing.
-const IDLE: &str = "live work like love enjoy hate eat drink drinking play speak drive own study go get got used really now longer \
-    anymore any more never still actually last week month year years day ago recently since up out new old good one very \
-    much lot too well only even ever allergic allergy called named name gave given give quit stopped haven't can't im ive \
-    altogether completely passed away died sold today yesterday monday tuesday wednesday thursday friday saturday sunday";
+const IDLE: &str = "live work like love enjoy hate eat drink drinking play speak drive own study go get got used \
+    really now longer anymore any more never still actually last week month year years day ago recently since up out \
+    new old good one very much lot too well only even ever allergic allergy called named name gave given give quit \
+    stopped haven't can't im ive altogether completely passed away died sold today yesterday monday tuesday wednesday \
+    thursday friday saturday sunday";
 
 static ADDING: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"\b (?: also|too|as\s+well|either|another|volunteer|part.time|weekends|spare\s+time|on\s+the\s+side|second\s+(?:job|car|home|degree) ) \b",
+        r"\b (?: also|too|as\s+well|either|another|volunteer|part.time|weekends|spare\s+time|on\s+the\s+side
+            |second\s+(?:job|car|home|degree) ) \b",
     )
 });
 static ENDING: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"\b (?: no\s+longer | any\s*more | quit | stopped | (?:gave|given)\s+(?:up|away) | sold | died | passed\s+away | put\s+down
-            | left | lost | (?:gone|went)\s+off | rehomed | used\s+to | (?:broke|split)\s+up | cut\s+out | got\s+rid | dropped ) \b",
+        r"\b (?: no\s+longer | any\s*more | quit | stopped | (?:gave|given)\s+(?:up|away) | sold | died
+            | passed\s+away | put\s+down
+            | left | lost | (?:gone|went)\s+off | rehomed | used\s+to | (?:broke|split)\s+up | cut\s+out
+            | got\s+rid | dropped ) \b",
     )
 });
 static DENYING: LazyLock<Regex> =
