@@ -145,7 +145,8 @@ impl<'a> Checker<'a> {
             source if source.defines_a_flag_of(claim) => MIN_BELIEF_IN_OPTION,
             _ => MIN_BELIEF,
         };
-        Ok(verifier.belief(&searched_text(title, heading, &text[place.clone()]), claim).await? >= least)
+        let unmarked = claim.replace("**", "").replace('`', "");
+        Ok(verifier.belief(&searched_text(title, heading, &text[place.clone()]), &unmarked).await? >= least)
     }
 
     /// A small model says yes to a false premise, so a yes stays only if the passage says what was asked, and a no

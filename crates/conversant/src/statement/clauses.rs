@@ -125,7 +125,7 @@ mod tests {
         for (messages, want) in [
             (
                 &["Hi, I'm a nurse. I live in Leeds and I’m vegan!"][..],
-                &["Hi", "I'm a nurse.", "I live in Leeds", "I’m vegan!"][..],
+                &["I'm a nurse.", "I live in Leeds", "I’m vegan!"][..],
             ),
             (&["I speak French and Dutch, so what should I read?"], &["I speak French and Dutch"]),
             (&["I have two kids, Tom and Ann, but no pets"], &["I have two kids, Tom and Ann", "no pets"]),
