@@ -32,7 +32,7 @@ pub(crate) fn prompt(persona: &str) -> Result<String> {
     if text.is_empty() || text.len() > MOST_BYTES {
         return Err(failed(&"it needs some text, and at most 1 MiB"));
     }
-    let is_card = text.starts_with('{') && !text.starts_with("{{");
+    let is_card = persona.to_lowercase().ends_with(".json") || text.starts_with('{') && !text.starts_with("{{");
     let character = if is_card { from_card(text).map_err(|cause| failed(&cause))? } else { text.replace("\r\n", "\n") };
     Ok(format!("This is who you are:\n{character}\n\nStay in character, and speak as yourself in a few sentences."))
 }
