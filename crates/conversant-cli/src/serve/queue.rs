@@ -21,7 +21,8 @@ impl FromRequestParts<Arc<Server>> for Place {
     type Rejection = ApiError;
 
     async fn from_request_parts(_: &mut Parts, server: &Arc<Server>) -> Result<Self, ApiError> {
-        let full = |_| ApiError::new(StatusCode::TOO_MANY_REQUESTS, "the queue is full; try again shortly");
+        let full =
+            |_| ApiError::new(StatusCode::TOO_MANY_REQUESTS, "the queue is full; try again shortly").code("queue_full");
         let permit = Arc::clone(&server.places).try_acquire_owned().map_err(full)?;
         Ok(Self { _permit: permit, _counted: server.metrics.in_flight() })
     }

@@ -74,6 +74,7 @@ fn a_full_queue_says_when_to_come_back_and_a_disconnect_frees_its_place() {
         }
         let refused = served.chat(&asking("Hello"));
         assert!(refused.status == 429 && refused.head.contains("retry-after: 1"));
+        assert_eq!(refused.json(429)["error"]["code"], "queue_full");
         drop(connection);
         eventually(|| served.in_flight() == 0);
     }
