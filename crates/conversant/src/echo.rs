@@ -64,15 +64,12 @@ impl EchoFilter {
     /// What may be shown now that `text` has come.
     pub fn push(&mut self, text: &str) -> String {
         self.held += text;
+        if self.said.is_empty() || self.held.len() > 2 * MESSAGE_BYTES {
+            return self.release();
+        }
         let (reply, copied) = self.copied();
         // The last word may be unfinished.
-        if !self.said.is_empty()
-            && self.held.len() <= 2 * MESSAGE_BYTES
-            && reply - copied <= 1 + OWN_WORDS.max(reply / 5)
-        {
-            return String::new();
-        }
-        self.release()
+        if reply - copied <= 1 + OWN_WORDS.max(reply / 5) { String::new() } else { self.release() }
     }
 
     /// Whether all that has come is an echo.

@@ -50,7 +50,7 @@ fn fitted_prompt(
                 kind.label()
             ),
             label: capitalized(kind.label()),
-            examples: nearest[..nearest.len() - furthest].iter().map(|(example, _)| example.clone()).collect(),
+            examples: nearest[..nearest.len() - furthest].to_vec(),
             query: turns[oldest..].join(" "),
         })
     };

@@ -10,8 +10,8 @@ use crate::resources::Resources;
 use crate::shots::{self, Shot};
 use crate::{Dialogue, Example, Method, Result, Sources};
 
-/// Examples with their similarities, nearest first.
-pub(super) type Nearest = Vec<(Example, f32)>;
+/// Nearest first.
+pub(super) type Nearest = Vec<Example>;
 
 pub(super) struct Neighbours {
     resources: Arc<Resources>,
@@ -56,7 +56,7 @@ impl Neighbours {
             Search { kind: method.shots_kind(), text: shots::content(dialogue), count: method.shots },
         );
         let nearest = self.resources.compute(move || this.search(&[search])).await?;
-        Ok(nearest.iter().flatten().map(|(example, _)| example.into()).collect())
+        Ok(nearest.iter().flatten().map(Shot::from).collect())
     }
 
     fn search(&self, searches: &[Search]) -> Result<Vec<Nearest>> {
@@ -64,11 +64,7 @@ impl Neighbours {
         let vectors: HashMap<_, _> = texts.iter().copied().zip(self.resources.embedder()?.embed(&texts)?).collect();
         let nearest = |Search { kind, text, count }: &Search| {
             let index = self.index(kind)?;
-            Ok(index
-                .nearest(&vectors[text], *count)
-                .iter()
-                .map(|found| (found.item.clone(), found.similarity))
-                .collect())
+            Ok(index.nearest(&vectors[text], *count).iter().map(|found| found.item.clone()).collect())
         };
         searches.iter().map(nearest).collect()
     }

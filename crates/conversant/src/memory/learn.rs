@@ -51,7 +51,7 @@ impl Heard {
     }
 
     /// What the store is to know as heard.
-    pub(super) fn texts(&self) -> Vec<&str> {
+    fn texts(&self) -> Vec<&str> {
         self.messages
             .values()
             .chain(self.messages.contains_key(&self.last).then_some(&self.whole))
@@ -59,7 +59,7 @@ impl Heard {
             .collect()
     }
 
-    pub(super) fn is_new(&self, said: &Statement, heard: &HashSet<&str>) -> bool {
+    fn is_new(&self, said: &Statement, heard: &HashSet<&str>) -> bool {
         match said.message == self.last {
             true => self.is_fresh || !heard.contains(&*self.whole),
             false => !heard.contains(&*self.messages[&said.message]),
@@ -92,10 +92,15 @@ pub(super) fn change(known: &[StoredFact], new: &[&Statement], facts: Vec<Stored
 }
 
 impl Memory {
+    /// The statements that have not been learnt from yet.
+    pub(super) fn unheard<'a>(&self, heard: &'a Heard) -> Result<Vec<&'a Statement>> {
+        let texts = heard.texts();
+        let before = self.resources.store.heard(&heard.user, &texts)?;
+        Ok(heard.statements.iter().filter(|said| heard.is_new(said, &before)).collect())
+    }
+
     pub(crate) fn learn(&self, heard: &Heard) -> Result<Learnt> {
-        let (store, texts) = (&self.resources.store, heard.texts());
-        let before = store.heard(&heard.user, &texts)?;
-        let unheard = Vec::from_iter(heard.statements.iter().filter(|said| heard.is_new(said, &before)));
+        let unheard = self.unheard(heard)?;
         if unheard.is_empty() {
             return Ok(Learnt::default());
         }
@@ -103,7 +108,7 @@ impl Memory {
         let is_told_to_forget =
             unheard.iter().any(|said| matches!(said.mood, Mood::AsksToForget | Mood::AsksToForgetAll));
         let mut forgotten = Vec::new();
-        let remembered = store.change_facts(&heard.user, &texts, |known, before| {
+        let remembered = self.resources.store.change_facts(&heard.user, &heard.texts(), |known, before| {
             // Another turn may have heard the same in the meantime.
             let (new, facts): (Vec<_>, Vec<_>) =
                 unheard.into_iter().zip(facts).filter(|(said, _)| heard.is_new(said, before)).unzip();

@@ -31,9 +31,7 @@ impl Memory {
         if known.is_empty() {
             return Ok(Recalled::default());
         }
-        let before = resources.store.heard(&heard.user, &heard.texts())?;
-        let stands =
-            still_standing(&known, &Vec::from_iter(heard.statements.iter().filter(|said| heard.is_new(said, &before))));
+        let stands = still_standing(&known, &self.unheard(heard)?);
         let mut known = Vec::from_iter(known.into_iter().zip(stands).filter(|(_, stands)| *stands).map(|(old, _)| old));
         known.retain(|old| heard.statements.iter().all(|said| !is_same(&said.text, &old.fact.text)));
 

@@ -5,8 +5,7 @@ use std::num::NonZeroUsize;
 use conversant::Variation;
 use serde_json::Value;
 
-use crate::http::ApiError;
-use crate::http::{Fields, Texts};
+use crate::http::{ApiError, Fields, Texts};
 
 const MOST_STOPS: usize = 16;
 const STOP_BYTES: usize = 1024;
