@@ -5,7 +5,7 @@
 
 use std::cmp::Reverse;
 
-use crate::cite::MARK;
+use crate::cite::{MARK, without_aside};
 use crate::documents::{Consulted, Evidence};
 use crate::plan::Plan;
 use crate::prompt::{NOTES_OPENING, REMEMBERED, capitalized};
@@ -158,6 +158,8 @@ impl<'a> Draft<'a> {
             let kind = plan.kinds.iter().find(|kind| kind.name == knowledge.kind)?;
             let place = match plan.method.injection {
                 _ if knowledge.origin == Origin::Classified && kind.silent.contains(&knowledge.text) => return None,
+                // In the prompt it helps no more than it does after the reply, where it is cited.
+                _ if knowledge.source.is_some() && matches!(consulted, Consulted::Background(_)) => return None,
                 _ if plan.method.report_only.contains(&kind.name) => return None,
                 Injection::None => return None,
                 Injection::Fine if knowledge.source.is_some() => turns.last().copied(),
@@ -228,6 +230,7 @@ impl<'a> Draft<'a> {
             let content = match (message.role, self.question) {
                 // Earlier marks would only teach the model to invent its own.
                 (Role::Assistant, _) if self.task.is_some() => MARK.replace_all(&message.content, "").into_owned(),
+                (Role::Assistant, _) => without_aside(&message.content).to_owned(),
                 (_, Some(question)) if self.turns.last() == Some(&index) => question.to_owned(),
                 _ => message.content.clone(),
             };

@@ -2,17 +2,18 @@
 
 use crate::backbone::collect;
 use crate::cite::Written;
-use crate::echo::EchoFilter;
+use crate::echo::{EchoFilter, wants_a_copy};
+use crate::looping::is_looping;
 use crate::recital::RecitalFilter;
 use crate::{Backbone, Call, Enough, Event, Prompt, Request, Result, Stage, StopReason};
 
 /// The last is shown even if it is an echo.
-const TRIES: usize = 3;
+const TRIES: usize = 4;
 const RETRY_HEAT: f32 = 0.35;
 const RETRY_INSTRUCTION: &str = " Say something new.";
 
-/// A `guarded` reply ends before it recites its notes, and is written again if it had nothing else to say, or if it
-/// only repeats the conversation.
+/// A `guarded` reply ends before it recites its notes or once it loops, and is written again if it had nothing else to
+/// say, or if it only repeats the conversation.
 pub(crate) async fn reply(
     backbone: &dyn Backbone,
     mut request: Request,
@@ -22,19 +23,23 @@ pub(crate) async fn reply(
     let mut written = Written::default();
     loop {
         let (mut echo, mut recital, enough) = (EchoFilter::default(), None, Enough::default());
+        let mut may_loop = true;
         if let (Prompt::Conversation(conversation), true) = (&request.prompt, guarded) {
-            // A caller with a model of its own has no need of that.
-            echo = if conversation.relay.is_none() { EchoFilter::new(conversation) } else { echo };
+            // A caller with a model of its own has no need of these.
+            if conversation.relay.is_none() {
+                echo = EchoFilter::new(conversation);
+                may_loop = conversation.messages.last().is_some_and(|last| wants_a_copy(&last.content));
+            }
             recital =
                 conversation.messages.last().filter(|last| !last.notes.is_empty()).map(|_| RecitalFilter::default());
         }
-        let pass_on = |event: Event| match (event, &mut recital) {
-            (Event::Text(text), Some(recital)) => {
-                written.say(&echo.push(&recital.push(text)), show);
-                recital.has_recited.then(|| enough.say());
+        let pass_on = |event: Event| {
+            let Event::Text(text) = event else { return show(event) };
+            let text = recital.as_mut().map_or_else(|| text.to_owned(), |recital| recital.push(text));
+            written.say(&echo.push(&text), show);
+            if recital.as_ref().is_some_and(|recital| recital.has_recited) || !may_loop && is_looping(&written.reply) {
+                enough.say();
             }
-            (Event::Text(text), None) => written.say(&echo.push(text), show),
-            (other, _) => show(other),
         };
         let attempt = Request { enough: enough.clone(), ..request.clone() };
         let (output, usage) = collect(backbone.submit(vec![attempt]).remove(0), pass_on).await?;

@@ -8,7 +8,7 @@ use regex::Regex;
 
 use crate::{Conversation, Role, pattern, prompt::REMEMBERED};
 
-/// A shorter message, such as "Good morning!", may well be answered with itself.
+/// A shorter message, such as "Good morning!" or "Yes.", may well be said again, unless it was a question.
 const ECHO_WORDS: usize = 4;
 /// An echo may have so many words of its own, or a fifth.
 const OWN_WORDS: usize = 2;
@@ -20,7 +20,8 @@ const RECENT_MESSAGES: usize = 24;
 static WANTS_A_COPY: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r#"\b (?: repeat|again|say|said|quote|copy|print|echo|spell|correct|fix|proofread|rewrite|rephrase|format|edit
-            |translate|remind|recap|first|last|previous ) \b | [:"“\n]"#,
+            |translate|remind|recap | (?:first|last|previous) \s+ (?:message|thing|question|answer|reply|sentence|line) ) \b
+          | \w \s+ \w+ : | ["“\n]"#,
     )
 });
 
@@ -45,19 +46,23 @@ fn shared_run(reply: &[String], said: &[String]) -> usize {
         .unwrap_or(0)
 }
 
+pub(crate) fn wants_a_copy(message: &str) -> bool {
+    WANTS_A_COPY.is_match(message)
+}
+
 impl EchoFilter {
     pub fn new(Conversation { messages, .. }: &Conversation) -> Self {
         let Some(last) =
-            messages.last().filter(|last| last.role == Role::User && !WANTS_A_COPY.is_match(&last.content))
+            messages.last().filter(|last| last.role == Role::User && !wants_a_copy(&last.content))
         else {
             return Self::default();
         };
         let notes = last.notes.iter().filter(|note| note.label == REMEMBERED).map(|note| &note.text);
         let texts = messages.iter().rev().take(RECENT_MESSAGES).map(|message| &message.content).chain(notes);
+        let is_old_question = |text: &String| text.trim_end().ends_with('?') && *text != last.content;
         let said = texts
             .filter(|text| text.len() <= MESSAGE_BYTES)
-            .map(|text| words(text))
-            .filter(|said| said.len() >= ECHO_WORDS);
+            .filter_map(|text| Some(words(text)).filter(|said| said.len() >= ECHO_WORDS || is_old_question(text)));
         Self { said: said.collect(), last_message: last.content.trim().to_owned(), held: String::new() }
     }
 
@@ -75,7 +80,7 @@ impl EchoFilter {
     /// Whether all that has come is an echo.
     pub fn is_echo(&self) -> bool {
         let (reply, copied) = self.copied();
-        copied >= ECHO_WORDS && 4 * copied >= 3 * reply
+        copied >= ECHO_WORDS && 4 * copied >= 3 * reply || reply > 0 && self.said.contains(&words(&self.held))
     }
 
     /// What is held, without an opening that is the user's whole message.

@@ -198,7 +198,7 @@ impl Engine {
         (prompt, mut left_out): (Prompt, Vec<Dropped>),
         show: &mut impl FnMut(Event),
     ) -> Result<Written> {
-        let (plan, user, related) = (&self.plan, identity(dialogue)?, found.consulted.related());
+        let (plan, user, failing) = (&self.plan, identity(dialogue)?, found.consulted.failing());
         // The paper's methods keep whatever the model writes, and so does a reply that must be left as it is.
         let guarded = plan.method.injection == Injection::Late && plan.method.shots == 0 && !plan.unchecked;
         let request = |prompt| Request::new(prompt, plan.reply.clone(), user);
@@ -211,14 +211,20 @@ impl Engine {
             _ => converse::reply(backbone, request(prompt), guarded, show).await?,
         };
         found.calls.append(&mut written.calls);
-        if written.grounding == Grounding::NotFound && plan.answers_anyway {
+        let was_asked = matches!(failing, Consulted::NotFound(_));
+        if written.grounding == Grounding::NotFound && (plan.answers_anyway || !was_asked) {
             let own = Vec::from_iter(found.knowledge.iter().filter(|found| found.origin != Origin::Retrieved).cloned());
             let prompt;
             (prompt, left_out) = compose(backbone, plan, dialogue, &own, &Consulted::Nothing, &found.shots)?;
             let reply = converse::reply(backbone, request(prompt), guarded, show).await?;
-            written = Written { grounding: Grounding::NotFound, ..reply };
-        } else if written.grounding == Grounding::NotFound {
-            written.refuse(related.as_ref(), dialogue.last_of_user().map_or("", |(_, text)| text), show);
+            written = Written { grounding: if was_asked { Grounding::NotFound } else { Grounding::None }, ..reply };
+        }
+        match (failing, written.grounding) {
+            (Consulted::NotFound(related), Grounding::NotFound) if !plan.answers_anyway => {
+                written.refuse(related.as_ref(), dialogue.last_of_user().map_or("", |(_, text)| text), show);
+            }
+            (Consulted::Background(passage), Grounding::None) if plan.checks => written.add_aside(&passage, show),
+            _ => {}
         }
         found.calls.append(&mut written.calls);
         found.dropped.extend(left_out);

@@ -29,6 +29,7 @@ mod engine;
 mod error;
 mod explore;
 mod kind;
+mod looping;
 mod memory;
 mod method;
 mod plan;

@@ -18,6 +18,8 @@ use check::{Checker, State};
 pub(crate) use marks::MARK;
 
 const NOT_FOUND: &str = "The documents don't cover that.";
+/// Between an ordinary reply and something that the documents say on its subject.
+const ASIDE: &str = " From the documents: ";
 /// Added for the second try, which would otherwise repeat the first.
 const RETRY_HEAT: f32 = 0.5;
 
@@ -50,6 +52,14 @@ impl Written {
         self.say(NOT_FOUND, show);
         if let Some((text, citations)) = related.map(|passage| quotation::nearest(passage, question)) {
             self.say(&format!(" They do say: {text}"), show);
+            self.citations = citations;
+        }
+    }
+
+    /// Adds `passage`, if it is short and can stand alone.
+    pub fn add_aside(&mut self, passage: &StoredPassage, show: &mut impl FnMut(Event)) {
+        if let Some((text, citations)) = quotation::in_passing(passage).filter(|_| !self.ran_out && !self.reply.is_empty()) {
+            self.say(&format!("{ASIDE}{text}"), show);
             self.citations = citations;
         }
     }
@@ -89,6 +99,16 @@ impl Written {
         self.calls.push(Call { stage: Stage::Reply, kind: None, usage, output });
         Ok(diverted)
     }
+}
+
+/// Whether an earlier `reply` was an answer from the documents.
+pub(crate) fn is_an_answer(reply: &str) -> bool {
+    MARK.is_match(reply) && !reply.contains(ASIDE) && !reply.starts_with(NOT_FOUND)
+}
+
+/// An earlier `reply` without what was added to the model's own words, which it would go on to imitate.
+pub(crate) fn without_aside(reply: &str) -> &str {
+    reply.split_once(ASIDE).filter(|(_, aside)| MARK.is_match(aside)).map_or(reply, |(own, _)| own)
 }
 
 pub(crate) fn overview(documents: usize, openings: Vec<StoredPassage>, show: &mut impl FnMut(Event)) -> Written {

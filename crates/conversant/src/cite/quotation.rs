@@ -82,6 +82,15 @@ pub(super) fn nearest(passage: &StoredPassage, question: &str) -> (String, Vec<C
     (format!("{} [{}]", &passage.text[place.clone()], marks.cite(passage, place)), marks.citations())
 }
 
+/// The whole of a `passage` that is a sentence or two of prose, with its mark. A part of a longer one would lean on
+/// the rest, and need not be the part that bears on the conversation.
+pub(super) fn in_passing(passage: &StoredPassage) -> Option<(String, Vec<Citation>)> {
+    let (text, mut marks) = (&passage.text, Marks::default());
+    let is_prose = text.starts_with(char::is_uppercase) && text.ends_with('.') && passage.location.row.is_none();
+    (is_prose && text.len() <= SHORT_BYTES)
+        .then(|| (format!("{} [{}]", text.replace('\n', " "), marks.cite(passage, 0..text.len())), marks.citations()))
+}
+
 /// A line for each of the `openings` of so many `documents`: the first sentence, or a table's first row.
 pub(super) fn overview(documents: usize, openings: &[StoredPassage]) -> (String, Vec<Citation>) {
     let mut reply = match documents {

@@ -12,22 +12,22 @@ use crate::classify::dot;
 const CANDIDATES: usize = 6;
 const MESSAGE_BYTES: usize = 200;
 /// Of the passage with the whole conversation, and with a last message that does not point back.
-const MIN_SIMILARITY: f32 = 0.4;
+const MIN_SIMILARITY: f32 = 0.35;
 const MIN_SIMILARITY_OF_LAST: f32 = 0.15;
 /// A passage has been used if the conversation has this share of its keywords.
-const USED: f32 = 0.6;
+const USED: f32 = 0.5;
 
 impl Searcher {
     pub fn background(&self, exchanges: &[Exchange]) -> Result<Option<StoredPassage>> {
         let said = exchanges
             .iter()
             .rev()
-            .flat_map(|Exchange { message, reply }| [reply, message])
+            .flat_map(|Exchange { message, reply, .. }| [reply, message])
             .filter(|text| !text.is_empty());
         let newest_first = Vec::from_iter(said.map(|text| &text[..text.floor_char_boundary(MESSAGE_BYTES)]));
         let (last, whole) = (newest_first.first().copied().unwrap_or_default(), newest_first.join(" "));
         let vectors = self.resources.embedder()?.embed(&[last, &whole])?;
-        let mut both = Vec::from_iter(vectors[0].iter().zip(&vectors[1]).map(|(last, whole)| 0.5 * last + whole));
+        let mut both = Vec::from_iter(vectors[0].iter().zip(&vectors[1]).map(|(last, whole)| last + whole));
         let length = dot(&both, &both).sqrt();
         both.iter_mut().for_each(|value| *value /= length);
 

@@ -8,7 +8,7 @@ use super::Documents;
 use super::bonus::is_option;
 use super::entities::Entity;
 use super::evidence::{Evidence, MOST_DOUBT};
-use super::purpose::{Purpose, asks_what_is, has_a_premise, purpose, superlative, without_pleasantry};
+use super::purpose::{Purpose, asks_what_is, has_a_premise, is_put_as_a_question, purpose, superlative, tells_of_trouble, without_pleasantry};
 use super::question::{Question, closing_question};
 use super::readings::Exchange;
 use super::search::{Hit, RERANK_TOKENS, Searcher};
@@ -32,7 +32,7 @@ pub(crate) enum Consulted {
     /// Nothing was asked of them.
     #[default]
     Nothing,
-    /// Nothing was asked, but this bears on what was said.
+    /// Nothing was asked, but this bears on the chat.
     Background(StoredPassage),
     /// With a passage that at least bears on the conversation.
     NotFound(Option<StoredPassage>),
@@ -42,13 +42,18 @@ pub(crate) enum Consulted {
 }
 
 impl Consulted {
-    /// What to show of the documents should they turn out not to answer.
-    pub fn related(&self) -> Option<StoredPassage> {
+    /// What is left should the documents turn out not to answer.
+    pub fn failing(&self) -> Self {
         match self {
-            Self::NotFound(related) => related.clone(),
-            Self::Evidence(evidence) => evidence.near_miss(),
-            _ => None,
+            Self::Evidence(Evidence { is_for_a_remark: true, background, .. }) => Self::around(background.clone()),
+            Self::Evidence(evidence) => Self::NotFound(evidence.near_miss().or(evidence.background.clone())),
+            Self::Overview(..) => Self::Nothing,
+            other => other.clone(),
         }
+    }
+
+    fn around(background: Option<StoredPassage>) -> Self {
+        background.map_or(Self::Nothing, Self::Background)
     }
 }
 
@@ -85,30 +90,33 @@ struct Consultation {
 impl Consultation {
     fn decide(&self, exchanges: &[Exchange]) -> Result<Consulted> {
         let Some((Exchange { message, .. }, earlier)) = exchanges.split_last() else { return Ok(Consulted::Nothing) };
+        let is_chat = Exchange::is_chat(message, earlier);
+        let background = || is_chat.then(|| self.searcher.background(exchanges)).transpose().map(Option::flatten);
         let asks = match purpose(message) {
             Purpose::SmallTalk => return Ok(Consulted::Nothing),
             Purpose::Overview => return self.overview(),
-            purpose => purpose == Purpose::Question,
+            Purpose::Personal => return Ok(Consulted::around(background()?)),
+            Purpose::Remark if is_chat && !tells_of_trouble(message) => return Ok(Consulted::around(background()?)),
+            // In a chat, a few bare words are an answer and not a search.
+            purpose => purpose == Purpose::Question && (!is_chat || is_put_as_a_question(message)),
         };
         let readings = self.searcher.readings(without_pleasantry(message), earlier)?;
         for (question, floor) in &readings {
             if let Some(evidence) = self.evidence(question, *floor)? {
-                return Ok(Consulted::Evidence(Evidence { said: format!("{message} {}", question.text), ..evidence }));
+                let (said, background) = (format!("{message} {}", question.text), background()?);
+                return Ok(Consulted::Evidence(Evidence { said, is_for_a_remark: !asks, background, ..evidence }));
             }
         }
-        Ok(match () {
-            () if !asks => self.searcher.background(exchanges)?.map_or(Consulted::Nothing, Consulted::Background),
-            // The passage may be silent on it because the premise is false, which its own words would show.
-            () if has_a_premise(message) => {
-                let best = self.searcher.search(&readings[0].0, RERANK_TOKENS)?.into_iter().next();
-                Consulted::NotFound(best.filter(|hit| hit.score >= FLOOR_OF_A_NEAR_MISS).map(|hit| hit.passage))
-            }
+        if !asks {
+            return Ok(Consulted::around(background()?));
+        }
+        // The passage may be silent on it because the premise is false, which its own words would show.
+        let hits = if has_a_premise(message) { self.searcher.search(&readings[0].0, RERANK_TOKENS)? } else { Vec::new() };
+        Ok(Consulted::NotFound(match hits.into_iter().next().filter(|hit| hit.score >= FLOOR_OF_A_NEAR_MISS) {
+            Some(hit) => Some(hit.passage),
             // Someone who has been chatting, and not looking things up, is not left with a bare refusal.
-            () if earlier.iter().any(|Exchange { message, .. }| purpose(message) == Purpose::Remark) => {
-                Consulted::NotFound(self.searcher.background(exchanges)?)
-            }
-            () => Consulted::NotFound(None),
-        })
+            None => background()?,
+        }))
     }
 
     fn evidence(&self, question: &Question, floor: f32) -> Result<Option<Evidence>> {

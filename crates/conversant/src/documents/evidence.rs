@@ -25,6 +25,10 @@ pub(crate) struct Evidence {
     pub question: String,
     /// With whatever was said before it in the same message.
     pub said: String,
+    /// A remark that the passages fail to answer gets an ordinary reply.
+    pub is_for_a_remark: bool,
+    /// In a chat, a passage that bears on all of it.
+    pub background: Option<StoredPassage>,
     pub is_how_to: bool,
     /// Whether the question names the first passage's document, or follows one that it answered.
     pub is_named: bool,

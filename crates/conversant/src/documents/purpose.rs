@@ -15,6 +15,8 @@ pub(super) enum Purpose {
     Question,
     /// It gets an ordinary reply unless the documents answer it.
     Remark,
+    /// A question to the listener, which is not for the documents to answer.
+    Personal,
 }
 
 static PLEASANTRY: LazyLock<Regex> = LazyLock::new(|| {
@@ -72,13 +74,35 @@ pub(super) fn purpose(message: &str) -> Purpose {
     match () {
         () if rest.is_empty() => Purpose::SmallTalk,
         () if OVERVIEW.is_match(rest) => Purpose::Overview,
-        () if is_about_the_listener(rest) => Purpose::Remark,
-        () if rest.contains(['?', '？']) || ASKING.is_match(rest) => Purpose::Question,
+        () if is_about_the_listener(rest) => Purpose::Personal,
+        () if is_put_as_a_question(rest) => Purpose::Question,
         () if rest.len() < message.len() && keywords(rest).len() <= 3 => Purpose::SmallTalk,
         // Bare search words, such as "refund policy", ask too.
         () if is_personal || rest.ends_with(['.', '!']) || SPOKEN.is_match(rest) => Purpose::Remark,
         () => Purpose::Question,
     }
+}
+
+/// Whether `message` puts a question in so many words, and is not just a few words to search for.
+pub(super) fn is_put_as_a_question(message: &str) -> bool {
+    message.contains(['?', '？']) || ASKING.is_match(message)
+}
+
+/// Whether some sentence of `message` is only conversation.
+pub(super) fn is_chatty(message: &str) -> bool {
+    let mut sentences = message.split_inclusive(['.', '!', '?']).filter(|text| text.split_whitespace().nth(2).is_some());
+    sentences.any(|sentence| matches!(purpose(sentence), Purpose::Remark | Purpose::Personal))
+}
+
+/// Whether a `remark` tells of something to be put right.
+pub(super) fn tells_of_trouble(remark: &str) -> bool {
+    static TROUBLE: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"\b (?: errors?|fail\w*|broke\w*|crash\w*|stuck|stopped|keeps|wrong|missing|lost|forgot\w*|damaged|problem|issue
+                | (?:wo|ca|does|is|has)n['’]?t | cannot | not\s+\w+ing | unable | need )\b",
+        )
+    });
+    TROUBLE.is_match(remark)
 }
 
 /// Without an opening such as "Thanks!" or "alright,".
@@ -100,8 +124,10 @@ fn is_about_the_listener(message: &str) -> bool {
     static PERSONAL: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
             r"\b (?: (?:do|did|would|don't) \s+ (?:you|u) \s+ (?:\w+ly\s+|ever\s+)?
-                    (?: like|love|enjoy|prefer|agree|think\s+(?:of|about) )
-                | have \s+ (?:you|u) \s+ (?: ever|seen|heard|been|read|watched|tried|played )
+                    (?: like|love|enjoy|prefer|agree|think|feel|remember|watch|see|play|wish )
+                | (?:are|were) \s+ (?:you|u) \s+ (?: a\s+(?:\w+\s+)?fan|familiar|into|interested|surprised )
+                | did \s+ (?:you|u) \s+ know | (?:isn't|wasn't|doesn't|aren't) \s+ (?:it|he|she|they|that) \s*\?
+                | (?:will|were) \s+ (?:you|u) \s+ ever | have \s+ (?:you|u) \s+ (?:already\s+)? (?: ever|seen|heard|been|read|watched|tried|played )
                 | your \s+ (?: favou?rite|opinion|thoughts ) | (?:what|how) \s+ about \s+ you(?:rself)?
                 | and\s+you \s*\? ) ",
         )
@@ -190,8 +216,9 @@ mod tests {
             ),
             (
                 Purpose::Remark,
-                &["I had a long day", "My printer shows error E42.", "Have you seen it? Do you like it?"],
+                &["I had a long day", "My printer shows error E42."],
             ),
+            (Purpose::Personal, &["Have you seen it? Do you like it?", "What did you think of it?", "Are you a big fan?"]),
         ] {
             messages.iter().for_each(|message| assert_eq!(purpose(message), want, "{message}"));
         }

@@ -3,9 +3,10 @@
 use conversant_store::keywords;
 
 use super::entities::Entity;
-use super::purpose::{Purpose, purpose};
+use super::purpose::{Purpose, is_chatty, purpose};
 use super::question::{Question, closing_question, has_pronoun};
 use super::search::{Hit, Searcher};
+use crate::cite::is_an_answer;
 use crate::{Dialogue, Result, Role};
 
 /// A passage that scores less is beside the point.
@@ -20,9 +21,11 @@ const REPLY_BYTES: usize = 200;
 const RECALL_TOKENS: usize = 500;
 
 /// A message of the user's, and the start of the reply that it got.
+#[derive(Default)]
 pub(super) struct Exchange {
     pub message: String,
     pub reply: String,
+    was_looked_up: bool,
 }
 
 impl Exchange {
@@ -31,12 +34,20 @@ impl Exchange {
         for message in &dialogue.messages[dialogue.messages.len().saturating_sub(RECENT_MESSAGES)..] {
             let start = |bytes| message.content[..message.content.floor_char_boundary(bytes)].trim().to_owned();
             match (message.role, exchanges.last_mut()) {
-                (Role::User, _) => exchanges.push(Self { message: start(MESSAGE_BYTES), reply: String::new() }),
-                (Role::Assistant, Some(last)) => last.reply = start(REPLY_BYTES),
+                (Role::User, _) => exchanges.push(Self { message: start(MESSAGE_BYTES), ..Self::default() }),
+                (Role::Assistant, Some(last)) => {
+                    (last.reply, last.was_looked_up) = (start(REPLY_BYTES), is_an_answer(&message.content));
+                }
                 _ => {}
             }
         }
         exchanges
+    }
+
+    /// Whether `message` goes on with a chat, in which nothing has been looked up.
+    pub fn is_chat(message: &str, earlier: &[Self]) -> bool {
+        earlier.iter().any(|exchange| is_chatty(&exchange.message) || is_chatty(message))
+            && !earlier.iter().any(|exchange| exchange.was_looked_up)
     }
 }
 
@@ -75,8 +86,8 @@ impl Searcher {
     /// The last of the `earlier` questions as it would stand alone, and its reply.
     fn previous<'a>(&self, earlier: &'a [Exchange]) -> Result<Option<(Question, &'a str)>> {
         let mut previous = None;
-        for Exchange { message, reply } in earlier {
-            if matches!(purpose(message), Purpose::Question | Purpose::Remark) {
+        for Exchange { message, reply, .. } in earlier {
+            if matches!(purpose(message), Purpose::Question | Purpose::Remark | Purpose::Personal) {
                 let alone = Question::new(message, self.names(message)?);
                 let mut question = previous.into_iter().fold(alone, |alone, (previous, _)| alone.after(previous));
                 question.subject.hear(message, reply);
