@@ -45,6 +45,8 @@ pub enum Command {
     Eval(crate::eval::Eval),
     /// Have people or a model rate the replies of an experiment
     Rate(crate::rate::Rate),
+    /// Train a small model of your own, which copies from its knowledge
+    Train(crate::train::Train),
     /// Measure the speed or the accuracy of the models on this machine
     Bench(Bench),
     /// Parse one file for a parent process
@@ -143,6 +145,9 @@ pub struct Bench {
     /// Instead of speed, measure how far int8 is from f32 on the dialogues in FILE
     #[arg(long, value_name = "FILE")]
     pub accuracy: Option<PathBuf>,
+    /// Instead, time the training of Bert2trans with this encoder
+    #[arg(long, value_name = "MODEL", conflicts_with = "accuracy")]
+    pub training: Option<String>,
     /// The length of the prompt
     #[arg(long, value_name = "N", default_value_t = 512, value_parser = value_parser!(u32).range(1..=1 << 20))]
     pub prompt_tokens: u32,

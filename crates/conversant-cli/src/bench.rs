@@ -7,7 +7,8 @@ use std::time::Instant;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use conversant::{Decoding, Dialogue, Message, Precision, Settings};
-use conversant_nn::{Batcher, Embedder, LanguageModel, Output, kl_divergence};
+use conversant_lab::{Changes, Recipe};
+use conversant_nn::{Batcher, Context, Embedder, LanguageModel, Lesson, Output, Rates, Start, Trainer, kl_divergence};
 use serde_json::{Map, Value, json};
 
 use crate::arguments::Bench;
@@ -22,12 +23,16 @@ type Figures = Vec<(&'static str, Value)>;
 
 pub fn run(settings: &Settings, format: Format, bench: &Bench) -> Result<()> {
     ensure!(settings.base_url.is_none(), "bench measures models in this process; leave out --base-url");
-    let mut figures = vec![
+    let models = [
         ("model", json!(settings.model)),
         ("embedder", json!(settings.embedder)),
         ("int8_kernel", json!(conversant_nn::int8_kernel())),
     ];
-    figures.extend(bench.accuracy.as_ref().map_or_else(|| speed(settings, bench), |path| accuracy(settings, path))?);
+    let figures = match (&bench.training, &bench.accuracy) {
+        (Some(encoder), _) => training(settings, encoder, bench.runs)?,
+        (_, Some(path)) => [models.into(), accuracy(settings, path)?].concat(),
+        _ => [models.into(), speed(settings, bench)?].concat(),
+    };
     if format.json {
         return Ok(show::json(&Map::from_iter(figures.into_iter().map(|(name, value)| (name.to_owned(), value))))?);
     }
@@ -99,6 +104,32 @@ fn speed(settings: &Settings, bench: &Bench) -> Result<Figures> {
         ("decode_tokens_per_second", median(1)),
         ("decode_8_streams_tokens_per_second", median(2)),
         ("embedded_sentences_per_second", median(3)),
+    ])
+}
+
+/// Steps of 16 examples with 256 tokens in and 20 out, through the paper's decoder, with every layer trained.
+fn training(settings: &Settings, encoder: &str, runs: u16) -> Result<Figures> {
+    let (runtime, mut changes) = (settings.runtime()?, Changes::default());
+    changes.preset("cmu-dog")?;
+    let Recipe { design, encoder_rate, decoder_rate, clip, dropout, .. } = changes.recipe()?;
+    let words = |count| Vec::from_iter(SENTENCE.trim_end_matches('.').split(' ').cycle().take(count)).join(" ");
+    let lessons =
+        vec![Lesson { context: Context { knowledge: words(200), turns: vec![words(53)] }, reply: words(19) }; 16];
+    let start = Start { pretrained: true, frozen_layers: 0, seed: 0 };
+    let mut trainer = Trainer::new(settings.checkpoint(encoder)?, design, start, &lessons, &runtime)?;
+    let mut rates = Vec::new();
+    for step in 0..=runs {
+        let start = Instant::now();
+        trainer.learn(&Vec::from_iter(&lessons), dropout, step.into())?;
+        trainer.update(Rates { encoder: encoder_rate, decoder: decoder_rate, clip })?;
+        rates.extend((step > 0).then(|| lessons.len() as f64 / start.elapsed().as_secs_f64()));
+    }
+    rates.sort_by(f64::total_cmp);
+    Ok(vec![
+        ("encoder", json!(encoder)),
+        ("arithmetic", json!(conversant_nn::training_arithmetic(settings.precision))),
+        ("threads", json!(runtime.threads())),
+        ("training_examples_per_second", rounded(rates[rates.len() / 2], 2)),
     ])
 }
 

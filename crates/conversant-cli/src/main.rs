@@ -16,6 +16,7 @@ mod score;
 mod serve;
 mod show;
 mod sources;
+mod train;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;
@@ -24,6 +25,10 @@ use anyhow::ensure;
 use clap::Parser;
 
 use arguments::{Arguments, Command};
+
+/// The system's allocator gives large tensors back to the kernel, and a training step then faults them all in again.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 #[tokio::main]
 async fn main() -> ExitCode {
@@ -70,6 +75,7 @@ async fn run(Arguments { command, options }: Arguments) -> anyhow::Result<()> {
             eval::run(&settings, format, eval).await
         }
         Command::Rate(rate) => rate::run(settings, format, rate).await,
+        Command::Train(train) => train::run(settings, format, options.names_documents(), train).await,
         Command::Bench(bench) => bench::run(&settings, format, &bench),
     }
 }

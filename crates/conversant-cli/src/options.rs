@@ -56,7 +56,7 @@ pub struct Options {
     /// The collection of documents [default: default]
     #[arg(long, global = true, value_name = "NAME")]
     collection: Option<String>,
-    /// grounded, knowee-fine, knowee-coarse, plain, fsb, msdp, or one from the config file [default: grounded]
+    /// grounded, knowee-fine, knowee-coarse, plain, fsb, msdp, bert2trans, or one from the config file [default: grounded]
     #[arg(long, global = true, value_name = "NAME")]
     method: Option<String>,
     /// Remember what is said under this name, from one conversation to the next
@@ -101,6 +101,10 @@ pub struct Options {
 impl Options {
     pub fn format(&self) -> Format {
         Format { json: self.json, trace: self.trace }
+    }
+
+    pub fn names_documents(&self) -> bool {
+        !self.docs.is_empty() || self.collection.as_ref().is_some_and(|name| !name.is_empty())
     }
 
     /// An experiment's file alone decides its replies, so that it can be run again.

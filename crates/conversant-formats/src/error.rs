@@ -29,10 +29,10 @@ pub enum FormatError {
     #[error("{path} is not the expected JSON: {cause}")]
     Json { path: PathBuf, cause: serde_json::Error },
     #[error(
-        "{path} has no header with the columns `content` and `knowledge` (or `text` and `label`); \
-         add one, separated by commas, semicolons or tabs"
+        "{path} has no header with the columns {} and {}; add one, separated by commas, semicolons or tabs",
+        columns[0], columns[1]
     )]
-    NoHeader { path: PathBuf },
+    NoHeader { path: PathBuf, columns: [String; 2] },
     #[error("{path}, line {line}: more than one column is named `{column}`; rename all but one")]
     RepeatedColumn { path: PathBuf, line: usize, column: &'static str },
     #[error("{path}, line {line}: {STRAY_QUOTE}")]

@@ -48,4 +48,4 @@ pub use example::{Example, ExampleSet, Split, letters_and_digits};
 pub use input::open;
 pub use message::{Message, Role};
 pub use replies::{Reference, Reply, read_lines, read_references, read_replies};
-pub use table::{parse_table, read_table};
+pub use table::{parse_table, read_glossary, read_table};

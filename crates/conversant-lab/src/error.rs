@@ -41,6 +41,24 @@ pub enum LabError {
     Failing { count: usize, last: String },
     #[error("{model} cannot measure perplexity by itself; use a model such as openai-community/gpt2")]
     NotForFluency { model: String },
+    #[error("cannot train with this recipe: {0}")]
+    Recipe(String),
+    #[error(
+        "{} gives {training} replies to learn from and {validation} to validate on; add more dialogues, or for the \
+         Ubuntu formats a glossary with the terms that they mention", path.display()
+    )]
+    TooFew { path: PathBuf, training: usize, validation: usize },
+    #[error("{} is not empty; {}choose another folder", path.display(), if *can_resume { "pass --resume, or " } else { "" })]
+    Occupied { path: PathBuf, can_resume: bool },
+    #[error(
+        "the run in {} began with other dialogues or knowledge; give it the same, or name it as a new run's --encoder",
+        path.display()
+    )]
+    OtherData { path: PathBuf },
+    #[error("the loss is not a number after {steps} steps, and {kept}; train again with lower rates")]
+    Diverged { steps: u64, kept: String },
+    #[error(transparent)]
+    Model(#[from] conversant::ModelError),
     #[error("{0}")]
     Rating(String),
     #[error(transparent)]

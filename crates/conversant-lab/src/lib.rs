@@ -1,4 +1,5 @@
 //! Replies in, scores with intervals out. An [`Experiment`] also produces the replies, and a [`Panel`] has them rated.
+//! A [`Training`] makes a Bert2trans model.
 //!
 //! A [`Scorer`] counts every metric that needs only text, and gives a [`Scorecard`] with a [`Tally`] for each. A
 //! tally keeps what each item counted, so that shards join exactly and resampling never reads the text again. Build
@@ -30,6 +31,7 @@ mod scorer;
 mod statistics;
 mod sums;
 mod tally;
+mod training;
 mod words;
 
 pub use error::{LabError, Result};
@@ -42,4 +44,5 @@ pub use scorecard::Scorecard;
 pub use scorer::{Item, Scorer};
 pub use statistics::{Comparison, Estimate, Resampling, fleiss_kappa, sign_test};
 pub use tally::Tally;
+pub use training::{Changes, Ending, Material, Recipe, Standing, Training, Validation};
 pub use words::word_tokens;

@@ -34,6 +34,14 @@ pub enum ModelError {
     UnsupportedFeature { model: String, feature: String },
     #[error("{model} does not match its config.json: {mismatch}; get the checkpoint again")]
     Mismatch { model: String, mismatch: String },
+    #[error("{model} is a checkpoint of format {found}, and this version reads format {known}; upgrade Conversant")]
+    Format { model: String, found: u32, known: u32 },
+    #[error("cannot build this model: {0}")]
+    Design(String),
+    #[error("the loss or its gradient is not a number; lower the learning rate")]
+    Diverged,
+    #[error("cannot write {}: {cause}", path.display())]
+    Write { path: PathBuf, cause: std::io::Error },
     #[error("{model} reads at most {limit} tokens; set the context to that or less, not {requested}")]
     ContextTooLarge { model: String, requested: usize, limit: usize },
     #[error("the prompt has {tokens} tokens and the context holds {context}; shorten it or raise the context")]

@@ -89,7 +89,7 @@ impl LanguageModel {
                 let caches = self.runtime.run(|| {
                     in_passes(prompts, |pass| {
                         let lengths: Vec<_> = pass.iter().map(|prompt| prompt.len()).collect();
-                        decoder.caches_for(&encoder.encode(pass)?, &lengths)
+                        decoder.caches_for(&[(&encoder.encode(pass)?, &lengths)])
                     })
                 })?;
                 Ok(caches.into_iter().map(|cache| (cache, vec![*first_token])).collect())

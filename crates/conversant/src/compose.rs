@@ -85,7 +85,9 @@ pub(crate) fn compose(
         .filter(|note| !note.is_kept(draft.turns[oldest], weakest) && !note.is_in_its_message(draft.turns[oldest]));
     let notes =
         notes.map(|note| Dropped::Knowledge { kind: note.knowledge.kind.clone(), text: note.knowledge.text.clone() });
-    Ok((with_shots(furthest), examples.into_iter().chain(turns).chain(notes).collect()))
+    let prompt = with_shots(furthest);
+    let dropped = examples.into_iter().chain(turns).chain(notes).chain(backbone.cuts(&prompt)?).collect();
+    Ok((prompt, dropped))
 }
 
 /// Everything that the reply's prompt would hold in an endless context.

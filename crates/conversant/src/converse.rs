@@ -64,10 +64,11 @@ fn vary(request: &mut Request, has_recited: bool, backbone: &dyn Backbone) -> Re
         Prompt::Conversation(conversation) if has_recited => {
             conversation.messages.iter_mut().for_each(|message| message.notes.clear())
         }
-        Prompt::Conversation(conversation) if decoding.temperature == 0.0 || decoding.beams > 1 => {
+        Prompt::Conversation(conversation) if decoding.temperature == 0.0 => {
             conversation.instruction += RETRY_INSTRUCTION;
         }
         _ => {
+            decoding.beams = 1;
             decoding.temperature = (decoding.temperature + RETRY_HEAT).min(2.0);
             decoding.seed = decoding.seed.map(|seed| seed.wrapping_add(1));
         }

@@ -52,9 +52,7 @@ pub(crate) fn wants_a_copy(message: &str) -> bool {
 
 impl EchoFilter {
     pub fn new(Conversation { messages, .. }: &Conversation) -> Self {
-        let Some(last) =
-            messages.last().filter(|last| last.role == Role::User && !wants_a_copy(&last.content))
-        else {
+        let Some(last) = messages.last().filter(|last| last.role == Role::User && !wants_a_copy(&last.content)) else {
             return Self::default();
         };
         let notes = last.notes.iter().filter(|note| note.label == REMEMBERED).map(|note| &note.text);

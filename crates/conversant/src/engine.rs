@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::time::Instant;
 
-use conversant_nn::{LanguageModel, Runtime};
+use conversant_nn::{Bert2trans, LanguageModel, Runtime};
 use serde_json::Value;
 
 use crate::cite::{self, Written};
@@ -15,9 +15,9 @@ use crate::memory::{Heard, Learnt, identity};
 use crate::plan::Plan;
 use crate::resources::Resources;
 use crate::{
-    Backbone, Dialogue, Documents, Dropped, Error, Exploration, Explorer, Grounding, Injection, Knowledge, Likelihood,
-    LocalBackbone, Memory, Origin, Prompt, RemoteBackbone, Request, Result, Role, Seconds, Settings, StopReason, Turn,
-    Variation, character, converse,
+    Backbone, Bert2transBackbone, Dialogue, Documents, Dropped, Error, Exploration, Explorer, Grounding, Injection,
+    Knowledge, Likelihood, LocalBackbone, Memory, Origin, Prompt, RemoteBackbone, Request, Result, Role, Seconds,
+    Settings, StopReason, Turn, Variation, character, converse,
 };
 
 /// The models, examples and method that answer dialogues. Share one between tasks: their turns are batched.
@@ -82,13 +82,14 @@ impl Engine {
         explorers.prepare(&plan)?;
         let backbone = backbone(&plan, &resources.runtime)?;
         backbone.as_ref().map(|backbone| resources.caches.backbone.get_or_init(|| Arc::downgrade(backbone)));
-        Ok(Self { backbone, plan, resources, explorers })
+        Ok(Self { plan: plan.suited_to(backbone.as_deref()), backbone, resources, explorers })
     }
 
     /// An engine with this one's settings changed by `variation`. It is cheap, and shares the models, the
     /// documents and all that has been explored.
     pub fn vary(&self, variation: Variation) -> Result<Self> {
-        Ok(Self { plan: Plan::new(&self.resources.settings, self.plan.character.clone(), variation)?, ..self.clone() })
+        let plan = Plan::new(&self.resources.settings, self.plan.character.clone(), variation)?;
+        Ok(Self { plan: plan.suited_to(self.backbone()), ..self.clone() })
     }
 
     /// Loads now what the next turn would have to, such as the models for a first document. It blocks.
@@ -175,6 +176,7 @@ impl Engine {
 
         let total = start.elapsed().as_secs_f64();
         Ok(Turn {
+            copied: found.calls.last().map(|call| written.copied(call)).unwrap_or_default(),
             reply: written.reply,
             finish: if written.ran_out { StopReason::Length } else { StopReason::Stop },
             knowledge: found.knowledge,
@@ -242,7 +244,11 @@ fn backbone(settings: &Settings, runtime: &Runtime) -> Result<Arc<dyn Backbone>>
     if settings.base_url.is_some() {
         return Ok(Arc::new(RemoteBackbone::connect(settings)?));
     }
-    let model = LanguageModel::load(&settings.checkpoint(&settings.model)?, runtime)?;
+    let checkpoint = settings.checkpoint(&settings.model)?;
+    if Bert2trans::is_in(&checkpoint)? {
+        return Ok(Arc::new(Bert2transBackbone::load(&checkpoint, runtime)?));
+    }
+    let model = LanguageModel::load(&checkpoint, runtime)?;
     let local = LocalBackbone::new(model, settings.context.map(NonZeroUsize::get))?;
     let is_dialogpt = settings.dialogpt || settings.model.to_lowercase().contains("dialogpt");
     Ok(Arc::new(if is_dialogpt { local.as_dialogpt()? } else { local }))

@@ -45,14 +45,14 @@ mod statement;
 mod turn;
 
 pub use backbone::{
-    Backbone, Enough, Key, Likelihood, LocalBackbone, Piece, RemoteBackbone, Request, UpstreamError, UpstreamFailure,
-    Usage,
+    Backbone, Bert2transBackbone, Enough, Key, Likelihood, LocalBackbone, Piece, RemoteBackbone, Request,
+    UpstreamError, UpstreamFailure, Usage,
 };
 pub use conversant_formats::documents::{ChildReader, Location};
 pub use conversant_formats::{Dataset, Dialogue, Example, Message, Role};
 pub use conversant_nn::{Decoding, ModelError, Precision, StopReason};
 pub use conversant_store::{Fact, FactId, Source, StoredFile, StoredPassage};
-pub use documents::{Documents, Hit, Synced};
+pub use documents::{Documents, Glossary, Hit, Synced};
 pub use engine::{Embedded, Engine, Event};
 pub use error::{Error, Result};
 pub use kind::{Kind, Scope};

@@ -11,7 +11,8 @@ pub(crate) fn is_looping(reply: &str) -> bool {
     let comes_round = |period: usize| {
         let Some(start) = bytes.len().checked_sub((ROUNDS * period).max(SHORTEST_LOOP)) else { return false };
         let tail = &bytes[start..];
-        tail[period..] == tail[..tail.len() - period] && tail.iter().any(|&byte| byte.is_ascii_alphabetic() || byte > 127)
+        tail[period..] == tail[..tail.len() - period]
+            && tail.iter().any(|&byte| byte.is_ascii_alphabetic() || byte > 127)
     };
     (1..=LONGEST_PERIOD).any(comes_round) && reply.matches("```").count().is_multiple_of(2)
 }

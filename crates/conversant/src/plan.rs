@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Decoding, Error, Kind, Method, Relay, Result, Settings};
+use crate::{Backbone, Decoding, Error, Injection, Kind, Method, Relay, Result, Settings};
 
 /// Changes to an engine's settings for some turns. What is left at its default stays as it was set.
 #[derive(Clone, Debug, Default)]
@@ -46,6 +46,8 @@ pub(crate) struct Plan {
     pub relay: Option<Arc<Relay>>,
     /// The system prompt that [`Settings::persona`] stands for.
     pub character: Option<Arc<str>>,
+    /// Whether the caller has said how the reply is to be decoded.
+    is_decoding_chosen: bool,
 }
 
 impl Plan {
@@ -82,6 +84,21 @@ impl Plan {
             unchecked: variation.unchecked,
             relay: variation.relay,
             character,
+            is_decoding_chosen: settings.beams > 1 || variation.temperature.or(settings.temperature).is_some(),
         })
+    }
+
+    /// With the backbone's own ways, where the caller has left them open.
+    pub fn suited_to(mut self, backbone: Option<&dyn Backbone>) -> Self {
+        let Some(backbone) = backbone else { return self };
+        if !self.is_decoding_chosen {
+            self.reply.beams = backbone.beams();
+        }
+        if !backbone.follows_notes() && self.method.injection == Injection::Late {
+            self.method
+                .report_only
+                .extend(self.kinds.iter().map(|kind| kind.name.clone()).filter(|name| name != Kind::WORLD));
+        }
+        self
     }
 }

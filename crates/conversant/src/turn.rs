@@ -26,6 +26,10 @@ pub struct Turn {
     pub citations: Vec<Citation>,
     /// Whether the reply is the documents' own words and not the model's.
     pub quoted: bool,
+    /// The parts of the reply that a Bert2trans model copied from its knowledge or the dialogue: the index of each
+    /// one's first character, and of the one after its last.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub copied: Vec<[usize; 2]>,
     /// What was left out to fit the context.
     pub dropped: Vec<Dropped>,
     /// What was newly remembered of the user.

@@ -71,7 +71,7 @@ impl Site {
     }
 }
 
-async fn signal() {
+pub async fn signal() {
     #[cfg(unix)]
     if let Ok(mut terminate) = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()) {
         return tokio::select! {

@@ -13,7 +13,9 @@ use super::{Arm, Experiment};
 use crate::ledger::{self, Ledger, digest};
 use crate::metrics::f1;
 use crate::report::{Answer, Answered, Group, Results, Row, Scored};
-use crate::{Fluency, Grounding, Item, LabError, Labelled, Resampling, Result, Scorecard, Scorer, Tally, fluency};
+use crate::{
+    Fluency, Grounding, Item, LabError, Labelled, Resampling, Result, Scorecard, Scorer, Tally, fluency, word_tokens,
+};
 
 const RESAMPLES: usize = 1000;
 /// Free text, which no found label could equal.
@@ -196,6 +198,12 @@ fn add_knowledge(card: &mut Scorecard, arm: &Arm, cases: &[&Case], records: &Rec
         let counts =
             records.iter().map(|record| record.reference.map_or([0.0; 2], |one| [one.nats, one.tokens as f64]));
         card.insert(Tally::perplexity("reference-perplexity", &signature, counts));
+        // For each word and the end, which does not depend on the model's vocabulary.
+        let by_word = cases.iter().zip(records).map(|(case, record)| {
+            let words = word_tokens(case.dialogue.response.as_deref().unwrap_or_default()).len() + 1;
+            record.reference.map_or([0.0; 2], |one| [one.nats, words as f64])
+        });
+        card.insert(Tally::perplexity("reference-word-perplexity", &format!("{signature}|tok:nltk"), by_word));
     }
 }
 

@@ -5,6 +5,8 @@ mod grid;
 mod html;
 mod plot;
 
+pub(crate) use plot::ticks;
+
 use std::collections::BTreeMap;
 use std::path::Path;
 

@@ -29,7 +29,7 @@ pub(super) fn of(grid: &Grid, metric: &str) -> Option<Value> {
 }
 
 /// Two to five round numbers that span the range.
-fn ticks(least: f64, most: f64) -> Vec<f64> {
+pub(crate) fn ticks(least: f64, most: f64) -> Vec<f64> {
     let rough = if most > least { (most - least).max(0.01) / 3.0 } else { 1.0 };
     let power = 10f64.powf(rough.log10().floor());
     let step =

@@ -54,7 +54,7 @@ pub(super) fn load(checkpoint: &Checkpoint, precision: Precision) -> Result<Netw
         };
         Ok(Block {
             attention: (load.layer_norm(&format!("h.{layer}.ln_1"), width)?, attention),
-            cross_attention: None,
+            cross_attention: Vec::new(),
             feed_forward: (load.layer_norm(&format!("h.{layer}.ln_2"), width)?, feed_forward),
         })
     };

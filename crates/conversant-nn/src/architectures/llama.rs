@@ -123,7 +123,7 @@ pub(super) fn load(checkpoint: &Checkpoint, precision: Precision) -> Result<Netw
         };
         Ok(Block {
             attention: (load.rms_norm(&format!("layers.{layer}.input_layernorm"), width)?, attention),
-            cross_attention: None,
+            cross_attention: Vec::new(),
             feed_forward: (load.rms_norm(&format!("layers.{layer}.post_attention_layernorm"), width)?, feed_forward),
         })
     };

@@ -1,6 +1,7 @@
 //! Each architecture says which settings and weights fill the shared layers. None has a forward pass of its own.
 
 pub(crate) mod bert;
+pub(crate) mod bert2trans;
 mod gpt2;
 mod llama;
 mod t5;
@@ -8,7 +9,9 @@ mod t5;
 use std::num::NonZeroUsize;
 
 use crate::checkpoint::{Matrix, Weights};
+use crate::kernels::Rows;
 use crate::layers::{Linear, Norm, Stack};
+use crate::learning::{Held, LearningLinear};
 use crate::{Checkpoint, ModelError, Precision, Result};
 
 /// The parts of a model that writes text.
@@ -27,6 +30,7 @@ pub(crate) enum Architecture {
     Gpt2,
     T5,
     Bert,
+    Bert2trans,
 }
 
 #[derive(serde::Deserialize)]
@@ -46,6 +50,7 @@ impl Architecture {
             "gpt2" => Self::Gpt2,
             "t5" => Self::T5,
             "bert" => Self::Bert,
+            bert2trans::MODEL_TYPE => Self::Bert2trans,
             _ => {
                 let classes = architectures.map(|classes| format!(" ({})", classes.join(", "))).unwrap_or_default();
                 let architecture = format!("{model_type:?}{classes}");
@@ -58,23 +63,23 @@ impl Architecture {
         }
     }
 
-    /// `None` for an architecture that cannot write text.
+    /// `None` for an architecture that is no [`Network`].
     pub fn network_loader(self) -> Option<fn(&Checkpoint, Precision) -> Result<Network>> {
         match self {
             Self::Llama => Some(llama::load),
             Self::Gpt2 => Some(gpt2::load),
             Self::T5 => Some(t5::load),
-            Self::Bert => None,
+            Self::Bert | Self::Bert2trans => None,
         }
     }
 }
 
 /// A size in a config, where zero would only fail later and less clearly.
-#[derive(Clone, Copy, serde::Deserialize)]
-struct Size(NonZeroUsize);
+#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
+pub(crate) struct Size(NonZeroUsize);
 
 impl Size {
-    fn get(self) -> usize {
+    pub fn get(self) -> usize {
         self.0.get()
     }
 }
@@ -89,8 +94,30 @@ struct Loader<'a> {
 impl Loader<'_> {
     /// One product for all `parts`, each a name after `prefix` and its number of outputs.
     fn linear(&self, prefix: &str, parts: &[(&str, usize)], inputs: usize) -> Result<Linear> {
+        self.linear_after(None, prefix, parts, inputs)
+    }
+
+    /// As [`Self::linear`], for an input that may come straight from a `norm`.
+    fn linear_after(
+        &self,
+        norm: Option<&Norm>,
+        prefix: &str,
+        parts: &[(&str, usize)],
+        inputs: usize,
+    ) -> Result<Linear> {
         let (weights, bias) = self.fuse(prefix, parts, inputs)?;
-        Linear::new(&weights, bias, self.precision)
+        let learning = parts.iter().map(|&(name, rows)| self.learning(&format!("{prefix}{name}"), &[rows, inputs]));
+        match (learning.collect::<Result<Option<Vec<_>>>>()?, norm) {
+            (Some(parts), _) => Ok(Linear::learning(LearningLinear::new(parts), weights.shape())),
+            (None, Some(norm)) => Linear::after_norm(&weights, bias, self.precision, norm),
+            (None, None) => Linear::new(&weights, bias, self.precision),
+        }
+    }
+
+    /// The weight of that `shape` and its bias, if they are being trained.
+    fn learning(&self, name: &str, shape: &[usize]) -> Result<Option<[Held; 2]>> {
+        let weight = self.weights.learning(&format!("{name}.weight"), shape)?;
+        Ok(weight.zip(self.weights.learning(&format!("{name}.bias"), &shape[..1])?).map(Into::into))
     }
 
     fn fuse(&self, prefix: &str, parts: &[(&str, usize)], inputs: usize) -> Result<(Vec<Matrix>, Option<Vec<f32>>)> {
@@ -103,18 +130,19 @@ impl Loader<'_> {
     }
 
     fn rms_norm(&self, name: &str, width: usize) -> Result<Norm> {
-        Ok(Norm { weight: self.weights.vector(&format!("{name}.weight"), width)?, bias: None, epsilon: self.epsilon })
+        let weight = self.weights.vector(&format!("{name}.weight"), width)?;
+        Ok(Norm { weight, bias: None, epsilon: self.epsilon, learning: None })
     }
 
     fn layer_norm(&self, name: &str, width: usize) -> Result<Norm> {
-        Ok(Norm { bias: Some(self.weights.vector(&format!("{name}.bias"), width)?), ..self.rms_norm(name, width)? })
+        let bias = Some(self.weights.vector(&format!("{name}.bias"), width)?);
+        Ok(Norm { bias, learning: self.learning(name, &[width])?, ..self.rms_norm(name, width)? })
     }
 
     /// The output layer after `norm`: the checkpoint's own, or else the embedding `table` if the two are `tied`.
     fn head(&self, table: &str, tied: bool, vocabulary: usize, norm: &Norm) -> Result<Linear> {
         let name = if tied && !self.weights.has("lm_head.weight") { table } else { "lm_head" };
-        let (weights, bias) = self.fuse("", &[(name, vocabulary)], norm.weight.len())?;
-        Linear::after_norm(&weights, bias, self.precision, norm)
+        self.linear_after(Some(norm), "", &[(name, vocabulary)], norm.weight.len())
     }
 
     fn head_size(&self, width: usize, heads: usize) -> Result<usize> {

@@ -96,7 +96,7 @@ fn stack(config: &Config, load: &Loader, side: Side) -> Result<Stack> {
         let (up, down) = (load.linear(&dense, up, width)?, load.linear(&dense, &[("wo", width)], inner_width)?);
         Ok(Block {
             attention: (norm(0)?, attention),
-            cross_attention: cross_attention.transpose()?,
+            cross_attention: Vec::from_iter(cross_attention.transpose()?),
             feed_forward: (norm(last)?, FeedForward { up, activation, down }),
         })
     };

@@ -3,6 +3,7 @@
 mod hub;
 mod weights;
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
@@ -31,6 +32,10 @@ impl Checkpoint {
             _ => Place::Hub(hub::Repository::open(name, on_download)?),
         };
         Ok(Self { name: name.to_owned(), place })
+    }
+
+    pub(crate) fn in_folder(folder: &Path) -> Self {
+        Self { name: folder.display().to_string(), place: Place::Folder(folder.to_owned()) }
     }
 
     /// The name that it was located by.
@@ -63,7 +68,8 @@ impl Checkpoint {
         read_json(&self.require("config.json")?)
     }
 
-    pub(crate) fn json<T: DeserializeOwned>(&self, file: &str) -> Result<Option<T>> {
+    /// One of its JSON files, if it has that.
+    pub fn json<T: DeserializeOwned>(&self, file: &str) -> Result<Option<T>> {
         self.find(file)?.map(|path| read_json(&path)).transpose()
     }
 
@@ -78,6 +84,22 @@ impl Checkpoint {
 
 pub(crate) fn read_text(path: &Path) -> Result<String> {
     std::fs::read_to_string(path).map_err(|error| ModelError::bad_file(path, error))
+}
+
+/// Replaces the file at `path`. Whenever the process or the machine stops, it is whole: the old one or the new.
+pub fn write_atomically(path: &Path, write: impl FnOnce(&mut dyn Write) -> std::io::Result<()>) -> Result<()> {
+    // With one name for it, no more than one such file is ever left behind.
+    let partial = path.with_added_extension("partial");
+    let replace = || {
+        let mut file = std::io::BufWriter::new(std::fs::File::create(&partial)?);
+        write(&mut file)?;
+        file.into_inner()?.sync_all()?;
+        std::fs::rename(&partial, path)
+    };
+    replace().map_err(|cause| {
+        let _ = std::fs::remove_file(&partial);
+        ModelError::Write { path: path.to_owned(), cause }
+    })
 }
 
 fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {

@@ -11,13 +11,18 @@ use sha2::{Digest, Sha256};
 
 use super::Checkpoint;
 use crate::kernels::Rows;
+use crate::learning::Held;
 use crate::{ModelError, Result};
 
 pub(crate) struct Weights<'a> {
     pub checkpoint: &'a Checkpoint,
     shards: Vec<Shard>,
     tensors: BTreeMap<String, (usize, TensorInfo)>,
+    held: Option<Holder<'a>>,
 }
+
+/// Gives the parameter with a name and a shape.
+type Holder<'a> = &'a (dyn Fn(&str, &[usize]) -> Result<Held> + Sync);
 
 struct Shard {
     path: PathBuf,
@@ -48,7 +53,7 @@ impl<'a> Weights<'a> {
                 None => vec![checkpoint.require("model.safetensors")?],
             },
         };
-        let mut weights = Self { checkpoint, shards: Vec::new(), tensors: BTreeMap::new() };
+        let mut weights = Self { checkpoint, shards: Vec::new(), tensors: BTreeMap::new(), held: None };
         for (index, path) in paths.into_iter().enumerate() {
             let file = File::open(&path).map_err(|error| ModelError::bad_file(&path, error))?;
             let mut shard = Shard { path, file, data_start: 0 };
@@ -65,11 +70,30 @@ impl<'a> Weights<'a> {
         Ok(weights)
     }
 
-    pub fn has(&self, name: &str) -> bool {
-        self.tensors.contains_key(name)
+    /// The parameters of a model in training, which has every tensor that is asked for.
+    pub fn held(checkpoint: &'a Checkpoint, holder: Holder<'a>) -> Self {
+        Self { checkpoint, shards: Vec::new(), tensors: BTreeMap::new(), held: Some(holder) }
     }
 
-    fn tensor(&self, name: &str, shape: &[usize]) -> Result<Matrix> {
+    pub fn has(&self, name: &str) -> bool {
+        self.held.is_some() || self.tensors.contains_key(name)
+    }
+
+    /// The parameter with that name, if it is being trained.
+    pub fn learning(&self, name: &str, shape: &[usize]) -> Result<Option<Held>> {
+        Ok(self.held.map(|holder| holder(name, shape)).transpose()?.filter(|held| held.parameter.learns()))
+    }
+
+    pub fn tensor(&self, name: &str, shape: &[usize]) -> Result<Matrix> {
+        let columns = shape[shape.len() - 1];
+        let (values, dtype) = match self.held {
+            Some(holder) => (Values::Held(holder(name, shape)?), Dtype::F32),
+            None => self.mapped(name, shape)?,
+        };
+        Ok(Matrix { values, dtype, rows: shape.iter().product::<usize>() / columns, columns, transposed: false })
+    }
+
+    fn mapped(&self, name: &str, shape: &[usize]) -> Result<(Values, Dtype)> {
         let (shard, info) =
             self.tensors.get(name).ok_or_else(|| self.checkpoint.mismatch(format!("{name} is missing")))?;
         if !matches!(info.dtype, Dtype::F32 | Dtype::F16 | Dtype::BF16) {
@@ -80,14 +104,7 @@ impl<'a> Weights<'a> {
         }
         let (shard, (start, end)) = (&self.shards[*shard], info.data_offsets);
         let bytes = map(shard, MmapOptions::new().offset((shard.data_start + start) as u64).len(end - start))?;
-        let columns = shape[shape.len() - 1];
-        Ok(Matrix {
-            bytes,
-            dtype: info.dtype,
-            rows: shape.iter().product::<usize>() / columns,
-            columns,
-            transposed: false,
-        })
+        Ok((Values::Mapped(bytes), info.dtype))
     }
 
     pub fn matrix(&self, name: &str, rows: usize, columns: usize) -> Result<Matrix> {
@@ -117,14 +134,27 @@ impl<'a> Weights<'a> {
 
 /// A tensor as its file holds it. Only the rows that are read take memory, until it is dropped.
 pub(crate) struct Matrix {
-    bytes: Mmap,
+    values: Values,
     dtype: Dtype,
     rows: usize,
     columns: usize,
     transposed: bool,
 }
 
+enum Values {
+    Mapped(Mmap),
+    Held(Held),
+}
+
 impl Matrix {
+    /// Present while it is being trained.
+    pub fn learning(&self) -> Option<&Held> {
+        match &self.values {
+            Values::Held(held) if held.parameter.learns() => Some(held),
+            _ => None,
+        }
+    }
+
     pub fn row(&self, row: usize) -> Vec<f32> {
         let mut values = vec![0.0; self.columns];
         self.read_row(row, &mut values);
@@ -132,7 +162,10 @@ impl Matrix {
     }
 
     fn convert<const SIZE: usize>(&self, row: usize, out: &mut [f32], convert: impl Fn([u8; SIZE]) -> f32) {
-        let values = self.bytes.as_chunks().0;
+        let values = match &self.values {
+            Values::Mapped(bytes) => bytes.as_chunks().0,
+            Values::Held(held) => bytemuck::cast_slice::<_, u8>(&held.parameter.values).as_chunks().0,
+        };
         if self.transposed {
             out.iter_mut().zip(values[row..].iter().step_by(self.rows)).for_each(|(out, &value)| *out = convert(value));
         } else {

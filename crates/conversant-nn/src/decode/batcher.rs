@@ -92,7 +92,7 @@ impl Batcher {
             let Running { owner, mut job, .. } = self.running.remove(index);
             // After an encoder, the decoder's tokens alone do not say what its cache holds.
             if let Some(owner) = owner.filter(|_| !self.model.has_encoder()) {
-                self.prefixes.keep(owner, job.sequences.swap_remove(0));
+                self.prefixes.keep(owner, job.search.sequences.swap_remove(0));
             }
         }
     }
@@ -158,7 +158,7 @@ impl Batcher {
     fn advance(&mut self) -> Result<Vec<(RequestId, Output)>> {
         let (mut steps, mut predictions, mut room) = (Vec::new(), vec![0; self.running.len()], PASS_TOKENS);
         for (running, predictions) in self.running.iter_mut().zip(&mut predictions) {
-            for sequence in &mut running.job.sequences {
+            for sequence in &mut running.job.search.sequences {
                 let unread = &sequence.tokens[sequence.cache.tokens()..];
                 // A reply in progress always gets its token; prompts share the rest of the pass.
                 let count = if unread.len() == 1 { 1 } else { unread.len().min(room) };

@@ -3,7 +3,7 @@
 use rten_simd::SimdOp;
 use rten_vecmath::LogSoftmax;
 
-use super::job::Sequence;
+use super::search::Sequence;
 
 pub(super) struct Beams {
     width: usize,
@@ -31,17 +31,20 @@ impl Beams {
         end_tokens: &[u32],
         is_last_step: bool,
     ) -> Option<Vec<u32>> {
-        let mut candidates: Vec<(f32, usize, u32)> = Vec::new();
-        for (beam, (row, score)) in log_probabilities.iter().zip(&self.scores).enumerate() {
-            candidates
-                .extend(row.iter().zip(0..).map(|(log_probability, token)| (score + log_probability, beam, token)));
-        }
         let best_first =
             |a: &(f32, usize, u32), b: &(f32, usize, u32)| b.0.total_cmp(&a.0).then((a.1, a.2).cmp(&(b.1, b.2)));
-        let needed = ((1 + end_tokens.len()) * self.width).min(candidates.len());
-        candidates.select_nth_unstable_by(needed - 1, best_first);
-        candidates.truncate(needed);
-        candidates.sort_unstable_by(best_first);
+        let (needed, mut candidates, mut floor) = ((1 + end_tokens.len()) * self.width, Vec::new(), f32::NEG_INFINITY);
+        for (beam, (row, score)) in log_probabilities.iter().zip(&self.scores).enumerate() {
+            for (token, log_probability) in (0..).zip(row) {
+                if score + log_probability > floor {
+                    let candidate = (score + log_probability, beam, token);
+                    candidates
+                        .insert(candidates.partition_point(|kept| best_first(kept, &candidate).is_lt()), candidate);
+                    candidates.truncate(needed);
+                    floor = candidates.get(needed - 1).map_or(floor, |worst| worst.0);
+                }
+            }
+        }
 
         let length = (live[0].reply().len() + 1) as f32;
         let (mut next, mut scores) = (Vec::new(), Vec::new());

@@ -5,8 +5,10 @@ mod beams;
 mod job;
 mod prefixes;
 mod sampler;
+mod search;
 
 pub use batcher::{Batcher, RequestId};
+pub(crate) use search::Search;
 
 use crate::{ModelError, Result};
 

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::job::Sequence;
+use super::search::Sequence;
 use crate::Cache;
 
 /// More would only lengthen the search.

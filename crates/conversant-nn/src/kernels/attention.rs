@@ -192,7 +192,7 @@ fn attend_tile<I: Isa, T: Stored, const ROWS: usize>(
 
 /// Softmax over whole registers, but for the division: returns the total to divide by.
 #[inline(always)]
-fn exponentiate<I: Isa>(isa: I, scores: &mut [f32]) -> f32 {
+pub(super) fn exponentiate<I: Isa>(isa: I, scores: &mut [f32]) -> f32 {
     let ops = isa.f32();
     let mut largest = ops.splat(f32::NEG_INFINITY);
     for scores in scores.chunks_exact(ops.len()) {

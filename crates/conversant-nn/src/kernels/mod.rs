@@ -2,21 +2,53 @@
 
 pub(crate) mod attention;
 pub(crate) mod float;
+pub(crate) mod gradients;
 pub(crate) mod int8;
 pub(crate) mod pages;
+pub(crate) mod product;
 pub(crate) mod rowwise;
 
 use rayon::prelude::*;
+use rten_simd::{Isa, SimdOp};
 
 /// Elements below which handing work to another thread costs more than it saves.
 const MIN_TASK: usize = 16 * 1024;
 
 /// Builds a `[rows, width]` matrix in parallel; `fill` gets each row's index and its zeroed values.
 pub(crate) fn fill_rows(rows: usize, width: usize, fill: impl Fn(usize, &mut [f32]) + Sync) -> Vec<f32> {
-    let mut values = vec![0.0; rows * width];
-    let tasks = values.par_chunks_mut(width).with_min_len(MIN_TASK.div_ceil(width));
-    tasks.enumerate().for_each(|(row, out)| fill(row, out));
+    let mut values = Vec::with_capacity(rows * width);
+    let tasks = values.spare_capacity_mut()[..rows * width].par_chunks_mut(width);
+    tasks.with_min_len(MIN_TASK.div_ceil(width)).enumerate().for_each(|(row, out)| {
+        // Zeroed here, a row is in the cache when it is filled.
+        out.fill(std::mem::MaybeUninit::new(0.0));
+        // SAFETY: it has just been written.
+        fill(row, unsafe { out.assume_init_mut() });
+    });
+    // SAFETY: so has every row.
+    unsafe { values.set_len(rows * width) };
     values
+}
+
+/// Calls `change` on every row in parallel, with the row's index.
+pub(crate) fn change_rows(values: &mut [f32], width: usize, change: impl Fn(usize, &mut [f32]) + Sync) {
+    let tasks = values.par_chunks_mut(width).with_min_len(MIN_TASK.div_ceil(width));
+    tasks.enumerate().for_each(|(row, values)| change(row, values));
+}
+
+/// Compiles the plain loops of `work`, which must be `#[inline(always)]`, for the processor's widest registers.
+#[inline(always)]
+pub(crate) fn vectorized<T>(work: impl FnOnce() -> T) -> T {
+    struct Work<F>(F);
+
+    impl<T, F: FnOnce() -> T> SimdOp for Work<F> {
+        type Output = T;
+
+        #[inline(always)]
+        fn eval<I: Isa>(self, _: I) -> T {
+            self.0()
+        }
+    }
+    Work(work).dispatch()
 }
 
 /// A matrix that is read one row at a time: `[outputs, inputs]` of weights, or `[tokens, inputs]`.

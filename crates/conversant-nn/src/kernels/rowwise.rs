@@ -19,7 +19,7 @@ pub(crate) fn multiply(out: &mut [f32], other: &[f32]) {
 /// The sum of `term` of each value, in an order that does not depend on the width of the registers, so that every
 /// x86 processor gives the same bits.
 #[inline(always)]
-pub(super) fn sum<T>(values: &[f32], term: impl Fn(T) -> T) -> T
+pub(crate) fn sum<T>(values: &[f32], term: impl Fn(T) -> T) -> T
 where
     T: Copy + From<f32> + std::ops::AddAssign + std::iter::Sum,
 {
@@ -30,6 +30,17 @@ where
         }
     }
     sums.into_iter().chain(rest.iter().map(|&value| term(value.into()))).sum()
+}
+
+/// As [`sum`], of the products of two rows.
+#[inline(always)]
+pub(super) fn dot(left: &[f32], right: &[f32]) -> f32 {
+    let (mut sums, (left, left_rest), (right, right_rest)) =
+        ([0.0; 16], left.as_chunks::<16>(), right.as_chunks::<16>());
+    for (left, right) in left.iter().zip(right) {
+        (0..16).for_each(|lane| sums[lane] += left[lane] * right[lane]);
+    }
+    sums.into_iter().chain(left_rest.iter().zip(right_rest).map(|(left, right)| left * right)).sum()
 }
 
 /// Layer norm when there is a `bias`, else RMS norm.
@@ -58,7 +69,7 @@ impl SimdOp for NormalizeRow<'_> {
     }
 }
 
-#[derive(Clone, Copy, Debug, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Activation {
     Relu,

@@ -30,6 +30,13 @@ pub(crate) struct CrossAttention {
     pub output: Linear,
 }
 
+/// The keys and values of one sequence of an encoder's output.
+pub(super) struct Memory {
+    pub pages: Pages,
+    /// Those of the whole batch as the backward pass needs them, while they are being trained.
+    pub projected: Option<Tensor>,
+}
+
 impl SelfAttention {
     /// Sequence `i` has `lengths[i]` rows of `input`, whose keys and values are added to `pages[i]`.
     pub(super) fn forward_onto(
@@ -46,6 +53,9 @@ impl SelfAttention {
         }
         append_all(&projected, lengths, &mut pages)?;
         let mixed = mix(&self.pattern, &projected, lengths, pages.iter().map(|pages| &**pages))?;
+        self.output
+            .tape()
+            .inspect(|tape| tape.attended(&mixed, &self.pattern, (&projected, lengths), (&projected, lengths)));
         self.output.forward_onto(Input::Plain(&mixed), residual)
     }
 
@@ -65,19 +75,27 @@ impl SelfAttention {
 }
 
 impl CrossAttention {
-    /// Adds the keys and values of the encoder's output to each sequence's `pages`.
-    pub(super) fn read_source(&self, encoded: &Tensor, lengths: &[usize], mut pages: Vec<&mut Pages>) -> Result<()> {
-        append_all(&self.source.forward(Input::Plain(encoded))?, lengths, &mut pages)
+    /// One for each sequence of the encoder's output. `empty` says how they are kept.
+    pub(super) fn read_source(&self, encoded: &Tensor, lengths: &[usize], empty: Pages) -> Result<Vec<Memory>> {
+        let (projected, mut pages) = (self.source.forward(Input::Plain(encoded))?, vec![empty; lengths.len()]);
+        append_all(&projected, lengths, &mut Vec::from_iter(&mut pages))?;
+        let projected = self.source.tape().map(|_| projected);
+        Ok(pages.into_iter().map(|pages| Memory { pages, projected: projected.clone() }).collect())
     }
 
-    pub(super) fn forward_onto<'a>(
+    pub(super) fn forward_onto(
         &self,
         input: Input,
         residual: &Tensor,
         lengths: &[usize],
-        sources: impl Iterator<Item = &'a Pages>,
+        memories: &[&Memory],
     ) -> Result<Tensor> {
-        let mixed = mix(&self.pattern, &self.query.forward(input)?, lengths, sources)?;
+        let queries = self.query.forward(input)?;
+        let mixed = mix(&self.pattern, &queries, lengths, memories.iter().map(|memory| &memory.pages))?;
+        if let Some((tape, projected)) = self.output.tape().zip(memories[0].projected.as_ref()) {
+            let memory_lengths = Vec::from_iter(memories.iter().map(|memory| memory.pages.len()));
+            tape.attended(&mixed, &self.pattern, (&queries, lengths), (projected, &memory_lengths));
+        }
         self.output.forward_onto(Input::Plain(&mixed), residual)
     }
 }

@@ -7,6 +7,7 @@ use crate::kernels::float::FloatMatrix;
 use crate::kernels::int8::Int8Matrix;
 use crate::kernels::rowwise::{self, Activation};
 use crate::kernels::{Addends, LazyRows, Rows};
+use crate::learning::{LearningLinear, Tape};
 use crate::{ModelError, Precision, Result};
 
 pub(crate) struct Linear {
@@ -21,6 +22,7 @@ pub(crate) struct Linear {
 enum Packed {
     Int8(Int8Matrix),
     Float(FloatMatrix),
+    Learning(LearningLinear),
 }
 
 /// A product's input. Each row is finished just before it is rounded, which saves a trip through memory.
@@ -57,27 +59,48 @@ impl Linear {
         Ok(Self { damping: Some(damping), ..linear })
     }
 
+    pub fn learning(linear: LearningLinear, (outputs, inputs): (usize, usize)) -> Self {
+        Self { weights: Packed::Learning(linear), bias: None, inputs, outputs, damping: None }
+    }
+
+    /// Present while it is being trained.
+    pub fn tape(&self) -> Option<&Tape> {
+        if let Packed::Learning(linear) = &self.weights { Some(&linear.tape) } else { None }
+    }
+
     pub fn forward(&self, input: Input) -> Result<Tensor> {
         self.multiply(input, None)
     }
 
     pub fn forward_onto(&self, input: Input, residual: &Tensor) -> Result<Tensor> {
-        with_values(residual, |residual| self.multiply(input, Some(residual)))?
+        self.multiply(input, Some(residual))
     }
 
-    fn multiply(&self, input: Input, residual: Option<&[f32]>) -> Result<Tensor> {
+    fn multiply(&self, input: Input, residual: Option<&Tensor>) -> Result<Tensor> {
+        match &self.weights {
+            Packed::Int8(weights) => self.fused(input, residual, |rows, addends| weights.multiply(rows, addends)),
+            Packed::Float(weights) => self.fused(input, residual, |rows, addends| weights.multiply(rows, addends)),
+            Packed::Learning(linear) => linear.multiply(input, residual),
+        }
+    }
+
+    fn fused(
+        &self,
+        input: Input,
+        residual: Option<&Tensor>,
+        product: impl Fn(&dyn Rows, Addends) -> Vec<f32>,
+    ) -> Result<Tensor> {
         let (Input::Plain(tensor) | Input::Normalized(tensor, _) | Input::Activated(tensor, _)) = input;
-        let ((rows, width), addends) = (tensor.dims2()?, Addends { bias: self.bias.as_deref(), residual });
-        let product = with_values(tensor, |values| {
-            let rows = LazyRows((rows, self.inputs), |row, out: &mut [f32]| {
-                self.finish(input, &values[row * width..][..width], out)
-            });
-            match &self.weights {
-                Packed::Int8(weights) => weights.multiply(&rows, addends),
-                Packed::Float(weights) => weights.multiply(&rows, addends),
-            }
-        })?;
-        from_rows(product, self.outputs)
+        let (rows, width) = tensor.dims2()?;
+        let multiply = |residual: Option<&[f32]>| {
+            with_values(tensor, |values| {
+                let finish = |row: usize, out: &mut [f32]| self.finish(input, &values[row * width..][..width], out);
+                product(&LazyRows((rows, self.inputs), finish), Addends { bias: self.bias.as_deref(), residual })
+            })
+        };
+        let product =
+            residual.map_or_else(|| multiply(None), |residual| with_values(residual, |values| multiply(Some(values)))?);
+        from_rows(product?, self.outputs)
     }
 
     fn finish(&self, input: Input, row: &[f32], out: &mut [f32]) {

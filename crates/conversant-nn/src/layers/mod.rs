@@ -8,6 +8,8 @@ mod norm;
 mod positions;
 mod stack;
 
+use std::ops::Range;
+
 use candle_core::{Device, Storage, Tensor};
 
 pub(crate) use attention::{CrossAttention, SelfAttention};
@@ -29,16 +31,21 @@ pub(crate) fn with_values<T>(tensor: &Tensor, kernel: impl FnOnce(&[f32]) -> T) 
     }
 }
 
-fn from_rows(values: Vec<f32>, width: usize) -> Result<Tensor> {
+pub(crate) fn from_rows(values: Vec<f32>, width: usize) -> Result<Tensor> {
     let rows = values.len() / width;
     Ok(Tensor::from_vec(values, (rows, width), &Device::Cpu)?)
 }
 
 /// Makes each row of a result that is `width` wide from the index and values of the same row of `input`.
-fn map_rows(input: &Tensor, width: usize, map: impl Fn(usize, &[f32], &mut [f32]) + Sync) -> Result<Tensor> {
+pub(crate) fn map_rows(input: &Tensor, width: usize, map: impl Fn(usize, &[f32], &mut [f32]) + Sync) -> Result<Tensor> {
     let (rows, input_width) = input.dims2()?;
     let values = with_values(input, |values| {
         crate::kernels::fill_rows(rows, width, |row, out| map(row, &values[row * input_width..][..input_width], out))
     })?;
     from_rows(values, width)
+}
+
+/// The rows of each of the sequences with these `lengths`.
+pub(crate) fn spans(lengths: &[usize]) -> Vec<Range<usize>> {
+    lengths.iter().scan(0, |end, length| Some(std::mem::replace(end, *end + length)..*end)).collect()
 }

@@ -6,20 +6,25 @@ use rten_simd::SimdOp;
 use super::map_rows;
 use crate::Result;
 use crate::kernels::rowwise::NormalizeRow;
+use crate::learning::Held;
 
 pub(crate) struct Norm {
     pub weight: Vec<f32>,
     /// Layer norm has one and centres its input; RMS norm does neither.
     pub bias: Option<Vec<f32>>,
     pub epsilon: f32,
+    /// The weight and the bias, while they are being trained.
+    pub learning: Option<[Held; 2]>,
 }
 
 impl Norm {
     pub fn forward(&self, input: &Tensor) -> Result<Tensor> {
-        map_rows(input, self.weight.len(), |_, row, out| {
+        let output = map_rows(input, self.weight.len(), |_, row, out| {
             out.copy_from_slice(row);
             self.apply(out);
-        })
+        })?;
+        self.learning.as_ref().inspect(|parts| parts[0].tape.normalized(&output, input, parts, self.epsilon));
+        Ok(output)
     }
 
     pub fn apply(&self, row: &mut [f32]) {

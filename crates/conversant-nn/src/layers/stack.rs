@@ -5,18 +5,20 @@ use std::sync::Arc;
 use candle_core::{Device, Tensor};
 use rayon::prelude::*;
 
+use super::attention::Memory;
 use super::{CrossAttention, FeedForward, Input, Norm, Rotary, SelfAttention, from_rows};
 use crate::checkpoint::Matrix;
 use crate::kernels::pages::Pages;
 use crate::kernels::{Rows, fill_rows, rowwise};
+use crate::learning::Held;
 use crate::{ModelError, Precision, Result};
 
 /// What a decoder keeps of the tokens that it has read. Clones share memory until they differ.
 #[derive(Clone)]
 pub struct Cache {
     own: Vec<Pages>,
-    /// For each layer with cross-attention, the keys and values of the encoder's output.
-    source: Arc<[Pages]>,
+    /// One for each cross-attention of each layer.
+    source: Arc<[Memory]>,
 }
 
 impl Cache {
@@ -61,7 +63,8 @@ pub(crate) enum NormOrder {
 
 pub(crate) struct Block {
     pub attention: (Norm, SelfAttention),
-    pub cross_attention: Option<(Norm, CrossAttention)>,
+    /// One for each of the encoder's outputs that it reads in turn.
+    pub cross_attention: Vec<(Norm, CrossAttention)>,
     pub feed_forward: (Norm, FeedForward),
 }
 
@@ -87,11 +90,15 @@ impl Stack {
         Cache { own: vec![self.empty_pages(); self.blocks.len()], source: Arc::new([]) }
     }
 
-    /// An empty cache for each sequence of an encoder's output, which holds what cross-attention reads.
-    pub fn caches_for(&self, encoded: &Tensor, lengths: &[usize]) -> Result<Vec<Cache>> {
-        let mut sources = vec![vec![self.empty_pages(); self.blocks.len()]; lengths.len()];
-        for (layer, (_, cross)) in self.blocks.iter().filter_map(|block| block.cross_attention.as_ref()).enumerate() {
-            cross.read_source(encoded, lengths, sources.iter_mut().map(|source| &mut source[layer]).collect())?;
+    /// An empty cache for each sequence, which holds what cross-attention reads: `encoded` has an output with its
+    /// sequences' lengths for each cross-attention of a layer.
+    pub fn caches_for(&self, encoded: &[(&Tensor, &[usize])]) -> Result<Vec<Cache>> {
+        let mut sources = Vec::from_iter(encoded[0].1.iter().map(|_| Vec::new()));
+        for ((_, cross), (rows, lengths)) in
+            self.blocks.iter().flat_map(|block| block.cross_attention.iter().zip(encoded))
+        {
+            let memories = cross.read_source(rows, lengths, self.empty_pages())?;
+            sources.iter_mut().zip(memories).for_each(|(source, memory)| source.push(memory));
         }
         Ok(sources.into_iter().map(|source| Cache { source: source.into(), ..self.empty_cache() }).collect())
     }
@@ -127,7 +134,8 @@ impl Stack {
         }
         let (sequences, mut caches): (Vec<_>, Vec<_>) =
             steps.iter_mut().map(|step| (step.tokens, &mut *step.cache)).unzip();
-        self.forward(&sequences, &mut caches, Some(&Tensor::new(wanted, &Device::Cpu)?))
+        let wanted = (wanted.len() < end as usize).then(|| Tensor::new(wanted, &Device::Cpu)).transpose()?;
+        self.forward(&sequences, &mut caches, wanted.as_ref())
     }
 
     /// `caches` is empty, or has one for each sequence. Only the `wanted` rows take the last steps.
@@ -148,9 +156,9 @@ impl Stack {
             let pages = caches.iter_mut().map(|cache| &mut cache.own[layer]).chain(&mut passing).collect();
             let (norm, attention) = &block.attention;
             hidden = self.around(norm, &hidden, |x| attention.forward_onto(x, &hidden, &lengths, &angles, pages))?;
-            if let Some((norm, cross)) = &block.cross_attention {
-                let sources = caches.iter().map(|cache| &cache.source[layer]);
-                hidden = self.around(norm, &hidden, |x| cross.forward_onto(x, &hidden, &lengths, sources))?;
+            for (index, (norm, cross)) in (layer * block.cross_attention.len()..).zip(&block.cross_attention) {
+                let memories = Vec::from_iter(caches.iter().map(|cache| &cache.source[index]));
+                hidden = self.around(norm, &hidden, |x| cross.forward_onto(x, &hidden, &lengths, &memories))?;
             }
             if let Some(wanted) = wanted.filter(|_| layer + 1 == self.blocks.len()) {
                 hidden = hidden.index_select(wanted, 0)?;
@@ -200,16 +208,26 @@ impl Embedding {
             let first_len = tokens.iter().position(|&token| Some(token) == self.separator).unwrap_or(tokens.len());
             (0..tokens.len()).map(move |at| usize::from(at > first_len))
         });
-        let (tokens, segments, width) = (sequences.concat(), segments.collect::<Vec<_>>(), self.tokens.shape().1);
-        let rows = fill_rows(tokens.len(), width, |row, out| {
-            self.tokens.read_row(tokens[row] as usize, out);
-            if let Some(table) = &self.segments {
-                rowwise::add(out, &table.row(segments[row].min(table.shape().0 - 1)));
-            }
-            if let Some(table) = &self.positions {
-                rowwise::add(out, &table.row(positions[row]));
-            }
+        let tables = [
+            Some((&self.tokens, sequences.iter().copied().flatten().map(|&token| token as usize).collect())),
+            self.segments
+                .as_ref()
+                .map(|table| (table, segments.map(|segment| segment.min(table.shape().0 - 1)).collect())),
+            self.positions.as_ref().map(|table| (table, positions.to_vec())),
+        ];
+        let (tables, width): (Vec<(&Matrix, Vec<usize>)>, _) =
+            (tables.into_iter().flatten().collect(), self.tokens.shape().1);
+        let rows = fill_rows(positions.len(), width, |row, out| {
+            self.tokens.read_row(tables[0].1[row], out);
+            tables[1..].iter().for_each(|(table, rows)| rowwise::add(out, &table.row(rows[row])));
         });
-        from_rows(rows, width)
+        let output = from_rows(rows, width)?;
+        if let Some(Held { tape, .. }) = self.tokens.learning() {
+            tape.embedded(
+                &output,
+                tables.into_iter().filter_map(|(table, rows)| Some((table.learning()?, rows))).collect(),
+            );
+        }
+        Ok(output)
     }
 }

@@ -37,7 +37,8 @@ pub(super) fn failed(error: tokenizers::Error) -> ModelError {
 }
 
 impl Tokenizer {
-    pub(crate) fn load(checkpoint: &Checkpoint) -> Result<Self> {
+    /// Without its chat template.
+    pub fn load(checkpoint: &Checkpoint) -> Result<Self> {
         let path = checkpoint.require("tokenizer.json")?;
         let mut inner: tokenizers::Tokenizer =
             read_text(&path)?.parse().map_err(|error| ModelError::bad_file(&path, error))?;
@@ -94,9 +95,14 @@ impl Tokenizer {
         Ok(Encoded { text: text.replace(BREAK, ""), tokens })
     }
 
-    pub(crate) fn has_token(&self, word: &str) -> bool {
+    /// Whether `word` is common enough to be one token.
+    pub fn has_token(&self, word: &str) -> bool {
         // SentencePiece marks the start of a word.
         [word, &format!("▁{word}")].into_iter().any(|token| self.inner.token_to_id(token).is_some())
+    }
+
+    pub(super) fn is_control(&self, token: u32) -> bool {
+        self.control_ids.contains(&token)
     }
 
     /// The text of `tokens`, without the special ones.
@@ -130,7 +136,7 @@ impl Tokenizer {
     }
 
     /// A SentencePiece vocabulary also has the control tokens as ordinary pieces; those are spelt out instead.
-    fn tokenize_word(&self, word: &str) -> tokenizers::Result<Vec<Token>> {
+    pub(super) fn tokenize_word(&self, word: &str) -> tokenizers::Result<Vec<Token>> {
         let (model, mut tokens) = (self.inner.get_model(), Vec::new());
         for token in model.tokenize(word)? {
             if self.control_ids.contains(&token.id)

@@ -1,10 +1,12 @@
 //! The seam between the engine and whatever model writes its text.
 
+mod bert2trans;
 mod local;
 mod remote;
 mod render;
 mod scheduler;
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -12,10 +14,11 @@ use futures::StreamExt;
 use futures::future::BoxFuture;
 use futures::stream::BoxStream;
 
+pub use bert2trans::Bert2transBackbone;
 pub use local::LocalBackbone;
 pub use remote::{Key, RemoteBackbone, UpstreamError, UpstreamFailure};
 
-use crate::{Decoding, Error, Event, Prompt, Result, StopReason};
+use crate::{Decoding, Dropped, Error, Event, Prompt, Result, StopReason};
 
 /// A model that continues prompts.
 pub trait Backbone: Send + Sync {
@@ -29,6 +32,22 @@ pub trait Backbone: Send + Sync {
 
     /// How many tokens `prompt` leaves for the reply; zero when it does not fit.
     fn room(&self, prompt: &Prompt) -> Result<usize>;
+
+    /// What it would itself leave out of a `prompt` that it has room for.
+    fn cuts(&self, _prompt: &Prompt) -> Result<Vec<Dropped>> {
+        Ok(Vec::new())
+    }
+
+    /// The beams of its search when the settings name neither those nor a temperature. With one, it samples.
+    fn beams(&self) -> usize {
+        1
+    }
+
+    /// Whether a note such as the user's emotion means anything to it. If not, a method that adds such notes late gives
+    /// it only the world knowledge.
+    fn follows_notes(&self) -> bool {
+        true
+    }
 
     /// Queues `requests` as one batch and yields the text of each as it is produced. Dropping a stream cancels
     /// its request.
@@ -113,6 +132,9 @@ pub struct Usage {
     /// Whether the model called a tool or refused, in place of answering.
     #[serde(skip)]
     pub diverted: bool,
+    /// The bytes of its text that a copy gate took from the prompt.
+    #[serde(skip)]
+    pub copied: Vec<Range<usize>>,
 }
 
 /// Reads `stream` to its end, and tells `on_event` of each piece on the way.

@@ -62,6 +62,7 @@ pub(super) fn run(mut batcher: Batcher, queue: &Receiver<Order>) {
                     output_tokens: finish.tokens.len(),
                     finish: finish.reason,
                     diverted: false,
+                    copied: Vec::new(),
                 })),
             });
             if is_last {

@@ -58,10 +58,27 @@ impl Written {
 
     /// Adds `passage`, if it is short and can stand alone.
     pub fn add_aside(&mut self, passage: &StoredPassage, show: &mut impl FnMut(Event)) {
-        if let Some((text, citations)) = quotation::in_passing(passage).filter(|_| !self.ran_out && !self.reply.is_empty()) {
+        if let Some((text, citations)) =
+            quotation::in_passing(passage).filter(|_| !self.ran_out && !self.reply.is_empty())
+        {
             self.say(&format!("{ASIDE}{text}"), show);
             self.citations = citations;
         }
+    }
+
+    /// Where the words that `call` copied stand in the reply, in characters, if the reply is that call's.
+    pub fn copied(&self, Call { output, usage, .. }: &Call) -> Vec<[usize; 2]> {
+        let (reply, mut from) = (&self.reply, 0);
+        let own = MARK.replace_all(without_aside(reply), "");
+        let runs = usage.copied.iter().take_while(|run| own.get(..run.end) == output.get(..run.end));
+        // Marks only ever move a word on.
+        let places = runs.filter_map(|run| {
+            let earliest = reply.ceil_char_boundary(from.max(run.start));
+            let start = earliest + reply[earliest..].find(output.get(run.clone())?)?;
+            from = start + run.len();
+            Some([start, from].map(|at| reply[..at].chars().count()))
+        });
+        places.collect()
     }
 
     fn quoting(mut self, (text, citations): (String, Vec<Citation>), show: &mut impl FnMut(Event)) -> Self {

@@ -8,7 +8,10 @@ use super::Documents;
 use super::bonus::is_option;
 use super::entities::Entity;
 use super::evidence::{Evidence, MOST_DOUBT};
-use super::purpose::{Purpose, asks_what_is, has_a_premise, is_put_as_a_question, purpose, superlative, tells_of_trouble, without_pleasantry};
+use super::purpose::{
+    Purpose, asks_what_is, has_a_premise, is_put_as_a_question, purpose, superlative, tells_of_trouble,
+    without_pleasantry,
+};
 use super::question::{Question, closing_question};
 use super::readings::Exchange;
 use super::search::{Hit, RERANK_TOKENS, Searcher};
@@ -111,7 +114,8 @@ impl Consultation {
             return Ok(Consulted::around(background()?));
         }
         // The passage may be silent on it because the premise is false, which its own words would show.
-        let hits = if has_a_premise(message) { self.searcher.search(&readings[0].0, RERANK_TOKENS)? } else { Vec::new() };
+        let hits =
+            if has_a_premise(message) { self.searcher.search(&readings[0].0, RERANK_TOKENS)? } else { Vec::new() };
         Ok(Consulted::NotFound(match hits.into_iter().next().filter(|hit| hit.score >= FLOOR_OF_A_NEAR_MISS) {
             Some(hit) => Some(hit.passage),
             // Someone who has been chatting, and not looking things up, is not left with a bare refusal.

@@ -40,6 +40,11 @@ pub(super) struct Names {
 
 static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"-*\w(?:[\w.+-]*[\w+])?").expect("a valid pattern"));
 
+/// A vocabulary also has abbreviations such as `cp`, which no English word could be.
+pub(super) fn is_ordinary(word: &str, is_in_the_vocabulary: bool) -> bool {
+    is_stop_word(word) || is_in_the_vocabulary && word.contains(['a', 'e', 'i', 'o', 'u', 'y'])
+}
+
 /// The longest names first, left to right. `look_up` takes a lower-case name.
 pub(super) fn find(
     text: &str,

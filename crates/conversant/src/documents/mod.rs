@@ -5,6 +5,7 @@ mod bonus;
 mod consult;
 mod entities;
 mod evidence;
+mod glossary;
 mod keeping;
 mod purpose;
 mod question;
@@ -25,6 +26,7 @@ use conversant_store::{Collection, StoredFile};
 pub(crate) use bonus::is_option;
 pub(crate) use consult::{Consulted, Judging};
 pub(crate) use evidence::Evidence;
+pub use glossary::Glossary;
 pub(crate) use purpose::is_yes_or_no;
 pub use search::Hit;
 pub use sync::Synced;
@@ -122,8 +124,13 @@ impl Documents {
 
     /// The passages that best match `text`, best first.
     pub fn search(&self, text: &str) -> Result<Vec<Hit>> {
+        self.search_within(text, RERANK_TOKENS)
+    }
+
+    /// As [`Self::search`], with only so many `tokens` read by the cross-encoder, which takes most of the time.
+    pub fn search_within(&self, text: &str, tokens: usize) -> Result<Vec<Hit>> {
         let searcher = self.current()?.ok_or(Error::NoDocuments)?;
-        searcher.search(&Question::new(text, searcher.names(text)?), RERANK_TOKENS)
+        searcher.search(&Question::new(text, searcher.names(text)?), tokens)
     }
 
     /// Loads the vectors and the reranker now, which the next search or turn would otherwise do. Returns whether

@@ -90,7 +90,8 @@ pub(super) fn is_put_as_a_question(message: &str) -> bool {
 
 /// Whether some sentence of `message` is only conversation.
 pub(super) fn is_chatty(message: &str) -> bool {
-    let mut sentences = message.split_inclusive(['.', '!', '?']).filter(|text| text.split_whitespace().nth(2).is_some());
+    let mut sentences =
+        message.split_inclusive(['.', '!', '?']).filter(|text| text.split_whitespace().nth(2).is_some());
     sentences.any(|sentence| matches!(purpose(sentence), Purpose::Remark | Purpose::Personal))
 }
 
@@ -214,11 +215,11 @@ mod tests {
                     "Do you like it? Do you ship it?",
                 ],
             ),
+            (Purpose::Remark, &["I had a long day", "My printer shows error E42."]),
             (
-                Purpose::Remark,
-                &["I had a long day", "My printer shows error E42."],
+                Purpose::Personal,
+                &["Have you seen it? Do you like it?", "What did you think of it?", "Are you a big fan?"],
             ),
-            (Purpose::Personal, &["Have you seen it? Do you like it?", "What did you think of it?", "Are you a big fan?"]),
         ] {
             messages.iter().for_each(|message| assert_eq!(purpose(message), want, "{message}"));
         }

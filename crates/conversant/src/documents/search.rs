@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use conversant_nn::Reranker;
-use conversant_store::{Collection, PassageId, StoredPassage, VectorIndex, is_stop_word, keywords, searched_text};
+use conversant_store::{Collection, PassageId, StoredPassage, VectorIndex, keywords, searched_text};
 
 use super::bonus::Bonuses;
 use super::entities::{self, Entity, Names};
@@ -47,10 +47,7 @@ pub(super) struct Searcher {
 impl Searcher {
     pub fn names(&self, text: &str) -> Result<Names> {
         let embedder = self.resources.embedder()?;
-        // The embedder also knows abbreviations such as `cp`, which no English word could be.
-        let is_ordinary = |word: &str| {
-            is_stop_word(word) || embedder.knows_word(word) && word.contains(['a', 'e', 'i', 'o', 'u', 'y'])
-        };
+        let is_ordinary = |word: &str| entities::is_ordinary(word, embedder.knows_word(word));
         entities::find(text, is_ordinary, |name| Ok(self.resources.store.describing(&self.collection, name)?))
     }
 

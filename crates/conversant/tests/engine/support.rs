@@ -60,6 +60,7 @@ impl Backbone for Scripted {
                 output_tokens: 1,
                 finish: StopReason::Stop,
                 diverted: false,
+                copied: Vec::new(),
             };
             let pieces: Vec<_> =
                 text.chars().map(|character| Piece::Text(character.into())).chain([Piece::End(usage)]).collect();

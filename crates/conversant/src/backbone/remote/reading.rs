@@ -54,6 +54,7 @@ impl<'a, Send: FnMut(Piece)> Reader<'a, Send> {
                 .unwrap_or_else(|| tokens::in_json(&self.written.as_str().into())),
             finish: if is_cut_short { StopReason::Length } else { StopReason::Stop },
             diverted: self.diverted || reason == "content_filter",
+            copied: Vec::new(),
         };
         (self.send)(Piece::End(usage));
         Ok(())

@@ -1,0 +1,11 @@
+//! Trains Bert2trans: a [`Recipe`] and some [`Material`] in, a model's folder out.
+
+mod lessons;
+mod plot;
+mod recipe;
+mod run;
+mod schedule;
+
+pub use lessons::Material;
+pub use recipe::{Changes, Recipe};
+pub use run::{Ending, Standing, Training, Validation};

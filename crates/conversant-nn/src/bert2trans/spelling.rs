@@ -1,0 +1,153 @@
+//! Turns tokens back into writing. BERT's tokens have no spaces, and often no capitals or accents. What was copied takes
+//! them from the source, and the rest from the habits of the replies that the model learnt.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::Source;
+use crate::text::Word;
+
+/// How the training replies are written.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) struct Spelling {
+    /// Each word's usual form inside a sentence.
+    forms: BTreeMap<String, String>,
+    /// Whether two words touch, by `left right`. Either side may be empty, for any word of letters or digits.
+    touching: BTreeMap<String, bool>,
+    starts_with_capitals: bool,
+}
+
+/// A word of a reply, and where the copy gate took it from: a token of the source.
+pub(super) type Chosen = (Word, Option<usize>);
+
+/// Punctuation, a Chinese character or the like.
+fn is_mark(word: &Word) -> bool {
+    let mut characters = word.normal.chars();
+    characters.next().is_some_and(|first| !first.is_ascii_alphanumeric()) && characters.next().is_none()
+}
+
+fn starts_a_sentence(before: Option<&Word>) -> bool {
+    before.is_none_or(|before| [".", "!", "?", "¶"].contains(&&*before.normal))
+}
+
+/// The keys of `touching` for a pair, the most exact first.
+fn pair_keys<'a>(left: &'a Word, right: &'a Word) -> Vec<String> {
+    let class = |word: &'a Word| if word.normal.bytes().all(|byte| byte.is_ascii_digit()) { "0" } else { &word.normal };
+    let loose = if is_mark(right) { format!(" {}", right.normal) } else { format!("{} ", left.normal) };
+    if is_mark(left) || is_mark(right) { vec![format!("{} {}", class(left), class(right)), loose] } else { Vec::new() }
+}
+
+fn capitalized(word: &str) -> String {
+    let mut characters = word.chars();
+    characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
+}
+
+impl Spelling {
+    pub fn learn<'a>(replies: impl Iterator<Item = (&'a str, &'a [Word])>) -> Self {
+        let (mut forms, mut touching, mut capitals) =
+            (HashMap::<_, BTreeMap<_, u32>>::new(), HashMap::<_, [u32; 2]>::new(), 0);
+        for (text, words) in replies {
+            capitals += if text.starts_with(char::is_uppercase) { 1 } else { -1 };
+            for (at, word) in words.iter().enumerate() {
+                let (before, form) = (words[..at].last(), &text[word.place.clone()]);
+                if !starts_a_sentence(before) {
+                    *forms.entry(&word.normal).or_default().entry(form).or_default() += 1;
+                }
+                for (before, key) in
+                    before.iter().flat_map(|before| pair_keys(before, word).into_iter().map(move |key| (before, key)))
+                {
+                    touching.entry(key).or_default()[usize::from(before.place.end == word.place.start)] += 1;
+                }
+            }
+        }
+        let usual = |forms: BTreeMap<&str, u32>| {
+            forms.into_iter().max_by_key(|&(_, count)| count).map(|(form, _)| form.to_owned())
+        };
+        let touching = touching.into_iter().filter(|(_, [apart, together])| apart + together > 1);
+        Self {
+            forms: forms.into_iter().filter_map(|(word, forms)| Some((word.clone(), usual(forms)?))).collect(),
+            touching: touching.map(|(key, [apart, together])| (key, together > apart)).collect(),
+            starts_with_capitals: capitals > 0,
+        }
+    }
+
+    /// The text of a `reply`, and the parts of it that were copied.
+    pub fn write(&self, reply: &[Chosen], source: &Source) -> (String, Vec<Range<usize>>) {
+        let (origins, mut text, mut copied) = (origins(reply, source), String::new(), Vec::<Range<usize>>::new());
+        let (mut before, mut was_copied) = (None::<&Word>, false);
+        for (at, (word, pointed)) in reply.iter().enumerate() {
+            let [previous, origin, next] =
+                [at.wrapping_sub(1), at, at + 1].map(|at| origins.get(at).copied().flatten());
+            let touches_before =
+                |index: usize| index > 0 && source.words[index - 1].1.place.end == source.words[index].1.place.start;
+            let follows = origin.filter(|&origin| previous.is_some_and(|previous| previous + 1 == origin));
+            let leads = origin.filter(|&origin| next == Some(origin + 1));
+            let form =
+                self.form(word, origin.map(|origin| (source, origin)), pointed.is_some(), starts_a_sentence(before));
+            if form.is_empty() {
+                continue;
+            }
+            // A mark that opens a copied run, as in `/dev` or `--all`, keeps the space before it.
+            let touches = match (follows.or(leads.filter(|_| is_mark(word))), before) {
+                (_, None) => true,
+                (Some(origin), _) => touches_before(origin),
+                (None, Some(before)) => self.touch(before, word),
+            };
+            text.extend((!touches).then_some(' '));
+            match copied.last_mut() {
+                Some(run) if pointed.is_some() && was_copied && follows.is_some() => run.end = text.len() + form.len(),
+                _ => copied.extend(pointed.map(|_| text.len()..text.len() + form.len())),
+            }
+            text += &form;
+            (before, was_copied) = (Some(word), pointed.is_some());
+        }
+        copied.retain(|run| text[run.clone()].contains(char::is_alphanumeric));
+        (text, copied)
+    }
+
+    fn touch(&self, left: &Word, right: &Word) -> bool {
+        let known = pair_keys(left, right).iter().find_map(|key| self.touching.get(key).copied());
+        known.unwrap_or_else(|| {
+            is_mark(right) && !"([{".contains(&right.normal) || is_mark(left) && "([{'/-_@".contains(&left.normal)
+        })
+    }
+
+    fn form(&self, word: &Word, origin: Option<(&Source, usize)>, is_copied: bool, is_first: bool) -> String {
+        let usual = self.forms.get(&word.normal);
+        let written = origin.filter(|_| is_copied || usual.is_none()).map(|(source, at)| {
+            let written = &source.text[source.words[at].1.place.clone()];
+            // The capital that opened a sentence there is no part of the word.
+            let before =
+                source.words[..at].last().filter(|(first, word)| first + word.tokens.len() == source.words[at].0);
+            let opened = starts_a_sentence(before.map(|(_, word)| word)) && !is_first;
+            usual.filter(|usual| opened && capitalized(usual) == written).map_or(written, String::as_str)
+        });
+        let own = usual.unwrap_or(&word.normal);
+        match written {
+            Some(written) => written.to_owned(),
+            None if is_first && self.starts_with_capitals && *own == own.to_lowercase() => capitalized(own),
+            None => own.clone(),
+        }
+    }
+}
+
+/// For each word of the `reply`, the index of the same word in the source. Of several, it is the one that starts the
+/// longest run in common, and then the one that the gate pointed at.
+fn origins(reply: &[Chosen], source: &Source) -> Vec<Option<usize>> {
+    let mut origins = Vec::new();
+    while let Some((_, pointed)) = reply.get(origins.len()) {
+        let rest = &reply[origins.len()..];
+        let run = |at: usize| {
+            rest.iter().zip(&source.words[at..]).take_while(|(own, other)| own.0.tokens == other.1.tokens).count()
+        };
+        let runs = (0..source.words.len()).rev().map(|at| (run(at), Some(source.words[at].0) == *pointed, at));
+        match runs.max_by_key(|&(len, is_pointed, _)| (len, is_pointed)) {
+            Some((len @ 1.., _, at)) => origins.extend((at..at + len).map(Some)),
+            _ => origins.push(None),
+        }
+    }
+    origins
+}
