@@ -69,6 +69,43 @@ pageTest("Markdown becomes a few safe elements, and all else stays text", async 
   }
 });
 
+pageTest("copied words are underlined in plain text until that is turned off, also after a reload", async (page) => {
+  const said = "🙂 Use *a* <b> /dev/_sd_ [1] or 𝒳 argv[1] [7]. [1]";
+  const passage = "Use /dev/_sd_ or 𝒳 argv.";
+  const citations = [{ number: 1, path: "/disks.md", heading: "Disks", lines: [1, 1], quote: passage, passage }];
+  const copied = [
+    [10, 23],
+    [31, 37],
+  ];
+  const conversant = { ...record, reply: said, grounding: "cited", citations, copied };
+  await script(page, stream(text(said) + event({ choices: [{ delta: {}, finish_reason: "stop" }], conversant })));
+  const reply = await ask(page, "Which disk?");
+  const words = reply.locator(".prose mark");
+  const box = reply.getByRole("checkbox", { name: /^Underline words copied from/ });
+  const underline = () => words.first().evaluate((node) => getComputedStyle(node).textDecorationLine);
+  assert.equal(await reply.locator(".prose").innerText(), "🙂 Use *a* <b> /dev/_sd_ 1 or 𝒳 argv[1] [7]. 1");
+  assert.deepEqual(await words.allInnerTexts(), ["<b> /dev/_sd_", "𝒳 argv"]);
+  assert.equal(await underline(), "underline");
+  await button(reply, /^Citation 1/)
+    .first()
+    .click();
+  await reply.getByRole("group", { name: "Passage 1" }).waitFor();
+  await button(reply, "Copy").click();
+  await button(reply, "Copied").waitFor();
+  assert.equal((await page.evaluate(() => navigator.clipboard.readText())).split("\n")[0], said);
+
+  await box.uncheck();
+  assert.equal(await underline(), "none");
+  await page.reload();
+  assert.equal(await box.isChecked(), false);
+  assert.equal(await underline(), "none");
+  await box.press("Space");
+  assert.equal(await underline(), "underline");
+
+  await script(page, stream(text("Yes.") + END));
+  assert.equal(await (await ask(page, "Sure?")).getByRole("checkbox").count(), 0);
+});
+
 pageTest("events are read whole from a stream that is split at every byte", async (page) => {
   const read = await page.evaluate(async (module) => {
     const { events } = await import(module);

@@ -1,6 +1,7 @@
 // Draws one reply with its knowledge beside it, as it streams and once it has ended.
 
 import { Citations } from "./citations.js";
+import { copiedView } from "./copied.js";
 import { copyButton } from "./copy.js";
 import { button, element, fill, icon, notice } from "./dom.js";
 import { count, methodName } from "./format.js";
@@ -45,7 +46,9 @@ export function replyView(reply, { kinds, last, retry }) {
 
   function showEnd() {
     const citations = new Citations(reply.record?.citations ?? []);
-    fill(prose, ...markdown(reply.text, (number) => citations.mark(number)));
+    const mark = citations.mark.bind(citations);
+    const copied = copiedView(reply, mark);
+    fill(prose, ...(copied ? [copied.line] : markdown(reply.text, mark)));
     const ending = outcome(reply);
     const whole = reply.state === "complete";
     const again = button(`button retry${whole ? " quiet" : ""}`, retry, icon("retry"), "Try again");
@@ -58,7 +61,7 @@ export function replyView(reply, { kinds, last, retry }) {
     );
     head.append(groundingBadge(reply.record));
     const remark = ending && notice(ending.tone, ending.text, !whole && again);
-    fill(answer, head, prose, citations.node, remark, learnt(reply.record), actions);
+    fill(answer, head, prose, copied?.legend, citations.node, remark, learnt(reply.record), actions);
   }
 
   function update() {

@@ -58,6 +58,7 @@
  * @property {Knowledge[]} knowledge
  * @property {"cited" | "not_found" | "none"} grounding
  * @property {boolean} quoted
+ * @property {[number, number][]} [copied] The start and end of each copied part of `reply`, in code points.
  * @property {Citation[]} citations
  * @property {Dropped[]} dropped
  * @property {Fact[]} [remembered]
@@ -76,6 +77,7 @@
  * @property {Knowledge[]} [knowledge]
  * @property {TurnRecord} [record]
  * @property {Failure} [failure]
+ * @property {boolean} [unmarked] Whether the reader has turned off the marking of copied words.
  */
 
 /** @typedef {{message: string, replies: Reply[]}} Turn */
