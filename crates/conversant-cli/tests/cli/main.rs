@@ -11,4 +11,5 @@ mod serve;
 mod served;
 mod sources;
 mod support;
+mod train;
 mod upstream;

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use conversant::{Example, Settings};
+use conversant::{Example, Glossary, Settings};
 use conversant_formats::{Case, Corpus, Dataset, DialogueSet, Replies, Seen, Split, open, read_lines, read_table};
+use conversant_nn::Tokenizer;
 
 use super::file::{Examples, File, Set, Shots};
 use crate::ledger::digest;
@@ -57,13 +58,14 @@ impl Data {
         }
         examples.retain(|_, examples| !examples.is_empty());
         let limit = file.limit.map_or(usize::MAX, usize::from);
-        let sets = file.sets.iter().map(|set| Cases::read(set, folder, &seen, limit)).collect::<Result<_>>()?;
+        let sets =
+            file.sets.iter().map(|set| Cases::read(set, folder, &seen, limit, settings)).collect::<Result<_>>()?;
         Ok(Self { examples, sets })
     }
 }
 
 impl Cases {
-    fn read(set: &Set, folder: &Path, seen: &Seen, limit: usize) -> Result<Self> {
+    fn read(set: &Set, folder: &Path, seen: &Seen, limit: usize, settings: &Settings) -> Result<Self> {
         let mut test = corpus(&set.format, &folder.join(&set.path), set.split.as_deref())?;
         let (conversations, mut scorer) = (test.conversations.len(), Scorer::default());
         let knowledge = test.conversations.iter().filter(|_| set.index_knowledge).flat_map(|one| {
@@ -82,7 +84,18 @@ impl Cases {
         if let Some(path) = set.entities.as_ref().map(|path| folder.join(path)) {
             scorer.entities = Entities::new(read_lines(&path, open(&path)?)?);
         }
-        let cases: Vec<_> = test.cases(set.replies.unwrap_or(Replies::Last)).take(limit).collect();
+        let all = test.cases(set.replies.unwrap_or(Replies::Last));
+        let cases = match &set.glossary {
+            Some(path) => {
+                let (glossary, tokenizer) =
+                    (Glossary::read(&folder.join(path))?, Tokenizer::load(&settings.checkpoint(&settings.embedder)?)?);
+                scorer.entities = scorer.entities.or_else(|| Entities::new(glossary.names(&tokenizer)));
+                all.filter_map(|case| described(case, &glossary, &tokenizer).transpose())
+                    .take(limit)
+                    .collect::<Result<_>>()?
+            }
+            None => Vec::from_iter(all.take(limit)),
+        };
         if cases.is_empty() {
             return Err(LabError::AllLeaked { set: set.name.clone() });
         }
@@ -102,6 +115,14 @@ impl Cases {
         }
         std::path::absolute(&folder).map_err(LabError::file(&folder))
     }
+}
+
+/// `case` with the descriptions of the terms that it mentions as its gold knowledge; `None` if it mentions none.
+fn described(mut case: Case, glossary: &Glossary, tokenizer: &Tokenizer) -> Result<Option<Case>> {
+    let turns = Vec::from_iter(case.dialogue.messages.iter().map(|message| message.content.clone()));
+    let descriptions = glossary.describe(&turns, tokenizer)?;
+    case.dialogue.knowledge.get_or_insert(descriptions.join("\n"));
+    Ok((!descriptions.is_empty()).then_some(case))
 }
 
 fn corpus(format: &str, path: &Path, split: Option<&str>) -> Result<Corpus> {

@@ -56,6 +56,8 @@ pub(super) struct Set {
     /// A path with the set's train split.
     pub training: Option<PathBuf>,
     pub entities: Option<PathBuf>,
+    /// Only the cases that mention one of its terms are kept.
+    pub glossary: Option<PathBuf>,
     /// Whether a system is handed each case's gold knowledge.
     #[serde(default)]
     pub give_knowledge: bool,

@@ -44,8 +44,9 @@ pub(super) struct Lessons {
 }
 
 impl Material {
-    pub(super) fn lessons(&self, tokenizer: &Tokenizer, settings: &Settings) -> Result<Lessons> {
-        let glossary = self.glossary.as_deref().map(Glossary::read).transpose()?.unwrap_or_default();
+    /// Without a glossary of its own, it takes the one that a model has `kept`.
+    pub(super) fn lessons(&self, tokenizer: &Tokenizer, kept: Glossary, settings: &Settings) -> Result<Lessons> {
+        let glossary = self.glossary.as_deref().map(Glossary::read).transpose()?.unwrap_or(kept);
         let mut training = self.read(&self.data, Split::Train)?;
         let [own, test] =
             [Split::Validation, Split::Test].map(|split| match self.format.read(&self.data, Some(split)) {
@@ -69,7 +70,7 @@ impl Material {
                 let described = glossary.describe(turns, tokenizer)?.join("\n");
                 // As in the paper, a model of this channel learns only from the dialogues that mention an entity.
                 let is_ubuntu = matches!(self.format, DialogueSet::Ubuntu | DialogueSet::UbuntuIrc);
-                if !(is_ubuntu && self.glossary.is_some() && described.is_empty()) {
+                if !(is_ubuntu && !glossary.is_empty() && described.is_empty()) {
                     lessons.push((knowledge.is_empty(), described, lesson));
                 }
             }

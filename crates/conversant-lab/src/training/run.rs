@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use conversant::{Glossary, Settings};
-use conversant_nn::{ModelError, Start, Tokenizer, Trainer, write_atomically};
+use conversant_nn::{Checkpoint, ModelError, Start, Tokenizer, Trainer, write_atomically};
 use serde::{Deserialize, Serialize};
 
 use super::lessons::{Lessons, fingerprint};
@@ -108,8 +108,10 @@ impl Training {
             Some((trainer, note)) => {
                 let record: Record =
                     serde_json::from_str(&note).map_err(|_| LabError::Newer { path: folder.to_owned() })?;
-                let (recipe, lessons) =
-                    (changes.continuing(&record.recipe)?, material.lessons(trainer.tokenizer(), settings)?);
+                let (recipe, lessons) = (
+                    changes.continuing(&record.recipe)?,
+                    material.lessons(trainer.tokenizer(), Glossary::of(&Checkpoint::in_folder(folder))?, settings)?,
+                );
                 if record.data != lessons.fingerprint() {
                     return Err(LabError::OtherData { path: folder.to_owned() });
                 }
@@ -118,7 +120,7 @@ impl Training {
             None => {
                 let recipe @ Recipe { pretrained, frozen_layers, seed, .. } = fresh_recipe?;
                 let encoder = settings.checkpoint(&recipe.encoder)?;
-                let lessons = material.lessons(&Tokenizer::load(&encoder)?, settings)?;
+                let lessons = material.lessons(&Tokenizer::load(&encoder)?, Glossary::of(&encoder)?, settings)?;
                 let start = Start { pretrained, frozen_layers, seed };
                 let trainer = Trainer::new(encoder, recipe.design.clone(), start, &lessons.training, &runtime)?;
                 let record = Record {

@@ -15,6 +15,8 @@ use crate::text::Word;
 pub(super) struct Spelling {
     /// Each word's usual form inside a sentence.
     forms: BTreeMap<String, String>,
+    /// And at the start of one.
+    openings: BTreeMap<String, String>,
     /// Whether two words touch, by `left right`. Either side may be empty, for any word of letters or digits.
     touching: BTreeMap<String, bool>,
     starts_with_capitals: bool,
@@ -47,15 +49,14 @@ fn capitalized(word: &str) -> String {
 
 impl Spelling {
     pub fn learn<'a>(replies: impl Iterator<Item = (&'a str, &'a [Word])>) -> Self {
-        let (mut forms, mut touching, mut capitals) =
-            (HashMap::<_, BTreeMap<_, u32>>::new(), HashMap::<_, [u32; 2]>::new(), 0);
+        let mut forms = [(); 2].map(|()| HashMap::<_, BTreeMap<_, u32>>::new());
+        let (mut touching, mut capitals) = (HashMap::<_, [u32; 2]>::new(), 0);
         for (text, words) in replies {
             capitals += if text.starts_with(char::is_uppercase) { 1 } else { -1 };
             for (at, word) in words.iter().enumerate() {
                 let (before, form) = (words[..at].last(), &text[word.place.clone()]);
-                if !starts_a_sentence(before) {
-                    *forms.entry(&word.normal).or_default().entry(form).or_default() += 1;
-                }
+                let forms = &mut forms[usize::from(starts_a_sentence(before))];
+                *forms.entry(&word.normal).or_default().entry(form).or_default() += 1;
                 for (before, key) in
                     before.iter().flat_map(|before| pair_keys(before, word).into_iter().map(move |key| (before, key)))
                 {
@@ -66,9 +67,12 @@ impl Spelling {
         let usual = |forms: BTreeMap<&str, u32>| {
             forms.into_iter().max_by_key(|&(_, count)| count).map(|(form, _)| form.to_owned())
         };
+        let [forms, openings] =
+            forms.map(|all| all.into_iter().filter_map(|(word, forms)| Some((word.clone(), usual(forms)?))).collect());
         let touching = touching.into_iter().filter(|(_, [apart, together])| apart + together > 1);
         Self {
-            forms: forms.into_iter().filter_map(|(word, forms)| Some((word.clone(), usual(forms)?))).collect(),
+            forms,
+            openings,
             touching: touching.map(|(key, [apart, together])| (key, together > apart)).collect(),
             starts_with_capitals: capitals > 0,
         }
@@ -116,21 +120,25 @@ impl Spelling {
     }
 
     fn form(&self, word: &Word, origin: Option<(&Source, usize)>, is_copied: bool, is_first: bool) -> String {
-        let usual = self.forms.get(&word.normal);
-        let written = origin.filter(|_| is_copied || usual.is_none()).map(|(source, at)| {
-            let written = &source.text[source.words[at].1.place.clone()];
-            // The capital that opened a sentence there is no part of the word.
-            let before =
-                source.words[..at].last().filter(|(first, word)| first + word.tokens.len() == source.words[at].0);
-            let opened = starts_a_sentence(before.map(|(_, word)| word)) && !is_first;
-            usual.filter(|usual| opened && capitalized(usual) == written).map_or(written, String::as_str)
-        });
-        let own = usual.unwrap_or(&word.normal);
-        match written {
-            Some(written) => written.to_owned(),
-            None if is_first && self.starts_with_capitals && *own == own.to_lowercase() => capitalized(own),
-            None => own.clone(),
-        }
+        let usual = self.openings.get(&word.normal).filter(|_| is_first).or(self.forms.get(&word.normal));
+        let Some((source, at)) = origin.filter(|_| is_copied || usual.is_none()) else {
+            let is_raised = is_first && self.starts_with_capitals && !self.openings.contains_key(&word.normal);
+            return usual
+                .filter(|&usual| !is_raised || *usual != word.normal)
+                .cloned()
+                .unwrap_or_else(|| if is_raised { capitalized(&word.normal) } else { word.normal.clone() });
+        };
+        let (first_token, original) = &source.words[at];
+        let before = source.words[..at].last().filter(|(first, word)| first + word.tokens.len() == *first_token);
+        let (written, was_first) =
+            (&source.text[original.place.clone()], starts_a_sentence(before.map(|(_, word)| word)));
+        // The capital that opens a sentence, there or here, is no part of the word.
+        let differs_by_place = |usual: &&String| match (was_first, is_first) {
+            (true, false) => capitalized(usual) == written,
+            (false, true) => capitalized(written) == **usual && self.openings.contains_key(&word.normal),
+            _ => false,
+        };
+        usual.filter(differs_by_place).map_or(written, String::as_str).to_owned()
     }
 }
 

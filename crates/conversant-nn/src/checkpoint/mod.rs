@@ -34,7 +34,8 @@ impl Checkpoint {
         Ok(Self { name: name.to_owned(), place })
     }
 
-    pub(crate) fn in_folder(folder: &Path) -> Self {
+    /// The files in `folder`.
+    pub fn in_folder(folder: &Path) -> Self {
         Self { name: folder.display().to_string(), place: Place::Folder(folder.to_owned()) }
     }
 

@@ -29,8 +29,7 @@ struct Loaded {
 impl Bert2transBackbone {
     /// Loads the model, with its glossary if it has one.
     pub fn load(checkpoint: &Checkpoint, runtime: &Runtime) -> Result<Self> {
-        let (model, glossary) =
-            (Bert2trans::load(checkpoint, runtime)?, checkpoint.json(Glossary::FILE)?.unwrap_or_default());
+        let (model, glossary) = (Bert2trans::load(checkpoint, runtime)?, Glossary::of(checkpoint)?);
         Ok(Self(Arc::new(Loaded { model, glossary, places: Arc::new(Semaphore::new(runtime.threads())) })))
     }
 

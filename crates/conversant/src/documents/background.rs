@@ -15,7 +15,7 @@ const MESSAGE_BYTES: usize = 200;
 const MIN_SIMILARITY: f32 = 0.35;
 const MIN_SIMILARITY_OF_LAST: f32 = 0.15;
 /// A passage has been used if the conversation has this share of its keywords.
-const USED: f32 = 0.5;
+const USED: f32 = 0.6;
 
 impl Searcher {
     pub fn background(&self, exchanges: &[Exchange]) -> Result<Option<StoredPassage>> {

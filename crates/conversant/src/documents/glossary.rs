@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use conversant_nn::Tokenizer;
+use conversant_nn::{Checkpoint, Tokenizer};
 use conversant_store::Described;
 use serde::{Deserialize, Serialize};
 
@@ -24,11 +24,29 @@ impl Glossary {
     /// Its name in a model's folder.
     pub const FILE: &str = "glossary.json";
 
+    /// The one that a trained model keeps; empty for any other.
+    pub fn of(model: &Checkpoint) -> Result<Self> {
+        Ok(model.json(Self::FILE)?.unwrap_or_default())
+    }
+
     /// Reads a table with the columns `term` and `description`. Of two rows for a term, the first counts.
     pub fn read(path: &Path) -> Result<Self> {
         let rows = conversant_formats::read_glossary(path)?.examples.into_iter().rev();
         let entries = rows.map(|row| (row.content.to_lowercase(), format!("{}: {}", row.content, row.knowledge)));
         Ok(Self(BTreeMap::from_iter(entries).into_iter().collect()))
+    }
+
+    /// Whether it has no term.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The terms that are not also ordinary English words, in lower case.
+    pub fn names(&self, tokenizer: &Tokenizer) -> impl Iterator<Item = &str> {
+        self.0
+            .iter()
+            .map(|(term, _)| term.as_str())
+            .filter(|term| !entities::is_ordinary(term, tokenizer.has_token(term)))
     }
 
     /// `term: description` for each term in the last `turns`, the newest first. A word that the `tokenizer` knows
@@ -39,7 +57,7 @@ impl Glossary {
             Ok(Vec::from_iter(row.map(|passage| Described { passage, about: passage..=passage })))
         };
         let mut entries = Vec::new();
-        for turn in turns.iter().rev().take(if self.0.is_empty() { 0 } else { TURNS }) {
+        for turn in turns.iter().rev().take(if self.is_empty() { 0 } else { TURNS }) {
             let names = entities::find(turn, |word| entities::is_ordinary(word, tokenizer.has_token(word)), look_up)?;
             for entry in names.entities.iter().map(|entity| self.0[entity.described[0].passage as usize].1.as_str()) {
                 entries.extend((!entries.contains(&entry)).then_some(entry));

@@ -24,7 +24,7 @@ static PLEASANTRY: LazyLock<Regex> = LazyLock::new(|| {
         | how(?:'s|\s+is|\s+was) \s+ (?: it\s+going | your\s+\w+ ) | nice\s+to\s+meet\s+you
         | (?:i\s+have|i've\s+got|got) \s+a\s+ (?:quick\s+)? question";
     let about_us = r"(?:who|what)\s+are\s+you | what(?:'s|\s+is|\s+was)\s+(?:your|my)\s+name | what\s+can\s+you\s+do
-        | are\s+you\s+(?:there|an?\s+\w+) | (?:is\s+)? any(?:one|body)\s+t?here
+        | are\s+you\s+(?:there | an?\s+(?:real\s+)?\w+\s*[?.!]*$) | (?:is\s+)? any(?:one|body)\s+t?here
         | (?:can\s+you\s+)? (?: tell\s+me\s+a\s+joke | help\s+me (?:\s+with\s+something)? \s*[?.!]*$ )";
     let greeting = r"good\s*(?:morning|afternoon|evening|night|bye) | have\s+a\s+\w+\s+(?:day|one|evening|weekend)
         | see\s+you (?:\s+later)? | hi | hiya | hello | hey | yo | bye | ^(?:morning|evening)";

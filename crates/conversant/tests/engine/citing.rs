@@ -114,11 +114,22 @@ fn each_kind_of_message_gets_its_own_grounding() {
 }
 
 #[test]
-fn a_chat_gets_a_passage_as_background_and_is_not_left_with_a_bare_refusal() {
+fn a_chat_gets_a_cited_aside_and_is_not_left_with_a_bare_refusal() {
     let (rig, _folder) = rig("grounded");
-    let remark = "I always return the items that I buy in a sale";
-    let (turn, _) = rig.answer(&["Have you ever used Hermes for your parcels?"], &[]);
-    assert!(turn.grounding != Grounding::NotFound && turn.knowledge[0].text.contains("Hermes"));
+    let (remark, hermes) =
+        ("I always return the items that I buy in a sale", "Have you ever used Hermes for your parcels?");
+    let (turn, _) = rig.answer(&[hermes], &["Never."]);
+    assert_eq!((&*turn.reply, turn.grounding), ("Never.", Grounding::None));
+    let (turn, _) = rig.answer(&["I love getting parcels.", "Who doesn't?", hermes], &["Never."]);
+    assert_eq!(turn.reply, "Never. From the documents: Parcels are sent with Hermes and cost 4.50 pounds. [1]");
+    assert_eq!((turn.grounding, turn.citations.len()), (Grounding::None, 1));
+    let (_, _, prompt) = rig.turn(&dialogue(&[hermes, &turn.reply, "I hear that they are slow with parcels."]));
+    assert!(
+        prompt.messages[1].content == "Never." && prompt.messages[2].notes.is_empty() && prompt.passages.is_empty()
+    );
+    let (turn, _) =
+        rig.answer(&[remark, "I see.", "I need to return an item."], &["You can return an item within 14 days."]);
+    assert_eq!(turn.grounding, Grounding::Cited);
     let (turn, _) = rig.answer(&[remark, "I see.", "Who invented returning items?"], &[]);
     assert_eq!(turn.reply, "The documents don't cover that. They do say: You can return an item within 14 days. [1]");
     assert_eq!(turn.grounding, Grounding::NotFound);

@@ -43,11 +43,13 @@ fn a_reply_that_only_echoes_or_recites_is_written_again_unless_a_copy_was_wanted
         (&[york][..], &["I live in York. What a fine old city that is!"][..], "What a fine old city that is!"),
         (&[york], &["I live in a computer."], "I live in a computer."),
         (&[york], &[york, "Lovely."], "Lovely."),
-        (&[york], &[york, york, york], york),
+        (&[york], &[york; 4], york),
         (&["Hi", "What would you like to cook?", "No idea"], &["So what would you like to cook?", "Soup?"], "Soup?"),
         (&[york, "Nice.", "Repeat that."], &[york], york),
         (&["Thank you!"], &["(Background, not to be mentioned: joy)", "Any time (really)."], "Any time (really)."),
         (&["Thank you!"], &["Any time.(Background: joy) More."], "Any time."),
+        (&["Look!", "What's that?", "First of all, a ferry."], &["What's that?", "A big one?"], "A big one?"),
+        (&["Is it red?", "Yes.", "Is it round?"], &["Yes."], "Yes."),
         (&["Good morning!"], &["Good morning!"], "Good morning!"),
     ] {
         assert_eq!(rig.answer(turns, replies).0.reply, want, "{turns:?} {replies:?}");
