@@ -55,7 +55,8 @@ fn speed(settings: &Settings, bench: &Bench) -> Result<Figures> {
 
     // Tokens a second in reading the prompts, and then in writing the replies.
     let generate = |streams: usize| -> Result<[f64; 2]> {
-        let mut batcher = Batcher::new(Arc::clone(&model), settings.context.map(NonZeroUsize::get))?;
+        // These prompts repeat themselves, which drafts would profit from as no free text does.
+        let mut batcher = Batcher::new(Arc::clone(&model), settings.context.map(NonZeroUsize::get))?.without_drafts();
         let room = model.room(batcher.context(), prompt_tokens).unwrap_or(0);
         ensure!(
             room > REPLY_TOKENS,

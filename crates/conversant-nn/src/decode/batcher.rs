@@ -15,6 +15,8 @@ use crate::{LanguageModel, ModelError, Result, Step};
 const PASS_TOKENS: usize = 256;
 /// The cache may take this much, or what one full context needs if that is more.
 const CACHE_BYTES: usize = 768 << 20;
+/// A pass of up to this many tokens takes little longer than reading the weights, so guesses may fill it.
+const CHEAP_TOKENS: usize = 12;
 const MAX_RUNNING: usize = 96;
 
 /// Tells a batcher's requests apart.
@@ -46,6 +48,7 @@ pub struct Batcher {
     waiting: VecDeque<Waiting>,
     running: Vec<Running>,
     prefixes: Prefixes,
+    drafts: bool,
 }
 
 impl Batcher {
@@ -54,7 +57,12 @@ impl Batcher {
         let context = model.context(context)?;
         let cache_tokens = context.max(CACHE_BYTES / model.cache_bytes_per_token());
         let (waiting, running, prefixes) = Default::default();
-        Ok(Self { model, context, cache_tokens, next_id: 0, waiting, running, prefixes })
+        Ok(Self { model, context, cache_tokens, next_id: 0, waiting, running, prefixes, drafts: true })
+    }
+
+    /// Guesses no tokens from the prompt, and so takes a pass for each. The replies are the same.
+    pub fn without_drafts(self) -> Self {
+        Self { drafts: false, ..self }
     }
 
     /// The tokens that a prompt and its reply may have: together, or each for a model with an encoder.
@@ -157,14 +165,18 @@ impl Batcher {
 
     fn advance(&mut self) -> Result<Vec<(RequestId, Output)>> {
         let (mut steps, mut predictions, mut room) = (Vec::new(), vec![0; self.running.len()], PASS_TOKENS);
+        let sequences: usize = self.running.iter().map(|running| running.job.search.sequences.len()).sum();
+        let most_guessed = if self.drafts { (CHEAP_TOKENS / sequences.max(1)).saturating_sub(1) } else { 0 };
         for (running, predictions) in self.running.iter_mut().zip(&mut predictions) {
+            running.job.draft(most_guessed);
+            let wanted = 1 + running.job.guessed;
             for sequence in &mut running.job.search.sequences {
                 let unread = &sequence.tokens[sequence.cache.tokens()..];
-                // A reply in progress always gets its token; prompts share the rest of the pass.
-                let count = if unread.len() == 1 { 1 } else { unread.len().min(room) };
+                // A reply in progress always gets its tokens; prompts share the rest of the pass.
+                let count = if unread.len() == wanted { wanted } else { unread.len().min(room) };
                 room = room.saturating_sub(count);
                 if count > 0 {
-                    let finishes = usize::from(count == unread.len());
+                    let finishes = if count == unread.len() { wanted } else { 0 };
                     *predictions += finishes;
                     steps.push(Step { tokens: &unread[..count], cache: &mut sequence.cache, predictions: finishes });
                 }

@@ -1,11 +1,14 @@
 //! One request while it runs: its search, and the text so far.
 
-use super::{Decoding, Finish, Output, Search, StopReason};
+use super::{Decoding, Finish, Output, Search, StopReason, draft};
 use crate::text::TextStream;
 use crate::{Cache, LanguageModel, Result};
 
 pub(super) struct Job {
     pub search: Search,
+    prompt: Vec<u32>,
+    /// How many of the last tokens of its sequence are only guessed.
+    pub guessed: usize,
     text: TextStream,
     cached_tokens: usize,
 }
@@ -13,15 +16,48 @@ pub(super) struct Job {
 impl Job {
     pub fn new(prompt: &[u32], decoding: Decoding, cache: Cache, tokens: Vec<u32>) -> Self {
         let (text, cached_tokens) = (TextStream::new(&decoding.stop), cache.tokens());
-        Self { search: Search::new(prompt, decoding, cache, tokens), text, cached_tokens }
+        Self {
+            search: Search::new(prompt, decoding, cache, tokens),
+            prompt: prompt.to_vec(),
+            guessed: 0,
+            text,
+            cached_tokens,
+        }
     }
 
     pub fn end_soon(&mut self) {
         self.search.decoding.max_tokens = 0;
     }
 
-    /// Takes a row of logits for each sequence. The last output is [`Output::Finished`] when the job is over.
+    /// Adds at most `most` guessed tokens, for the next pass to read too.
+    pub fn draft(&mut self, most: usize) {
+        let Search { sequences, decoding, .. } = &mut self.search;
+        if let ([sequence], 1) = (&mut sequences[..], decoding.beams) {
+            let left = decoding.max_tokens.saturating_sub(sequence.reply().len() + 1);
+            let guess = draft::guess(&self.prompt, sequence.reply(), most.min(left)).to_vec();
+            self.guessed = guess.len();
+            sequence.tokens.extend(guess);
+        }
+    }
+
+    /// Takes a row of logits for each sequence, and one for each guessed token. The last output is [`Output::Finished`]
+    /// when the job is over.
     pub fn advance(&mut self, model: &LanguageModel, logits: &mut [Vec<f32>]) -> Result<Vec<Output>> {
+        let (tokens, mut outputs) = (&mut self.search.sequences[0].tokens, Vec::new());
+        let guess = tokens.split_off(tokens.len() - std::mem::take(&mut self.guessed));
+        for (rows, guess) in logits.chunks_mut(self.search.sequences.len()).zip(guess.iter().map(Some).chain([None])) {
+            outputs.extend(self.take_token(model, rows)?);
+            if matches!(outputs.last(), Some(Output::Finished(_))) || self.search.sequences[0].tokens.last() != guess {
+                break;
+            }
+        }
+        if let (false, [sequence]) = (guess.is_empty(), &mut self.search.sequences[..]) {
+            sequence.cache.truncate(sequence.tokens.len() - 1);
+        }
+        Ok(outputs)
+    }
+
+    fn take_token(&mut self, model: &LanguageModel, logits: &mut [Vec<f32>]) -> Result<Vec<Output>> {
         let written = (self.search.decoding.beams == 1).then(|| self.search.sequences[0].reply().len());
         match (self.search.advance(logits, model.end_tokens())?, written) {
             (Some(reply), _) => self.write(model, reply, written.unwrap_or(0), true),

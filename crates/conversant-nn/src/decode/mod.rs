@@ -2,6 +2,7 @@
 
 mod batcher;
 mod beams;
+mod draft;
 mod job;
 mod prefixes;
 mod sampler;

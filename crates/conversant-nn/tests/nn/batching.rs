@@ -114,3 +114,24 @@ fn streaming_keeps_characters_whole_and_hides_the_stop_string() {
     assert!(reply.finish.tokens.len() > reply.pieces.len() + 2, "the characters should span tokens");
     assert_eq!(run_alone(&model, &prompt, &Decoding::greedy(1)).pieces.concat(), "");
 }
+
+#[test]
+fn drafting_from_the_prompt_takes_fewer_passes_and_changes_no_reply() {
+    let text = "The ferry to Skye leaves from the north pier at ten past six on weekdays, and at noon on Sundays.";
+    for name in ["HuggingFaceTB/SmolLM2-135M-Instruct", "google/flan-t5-small"] {
+        let model = load(name, Precision::Int8);
+        let prompt = model.tokenizer().encode(&format!("Repeat: {text}\n{text}\n")).unwrap();
+        for temperature in [0.0, 0.7] {
+            let decoding = Decoding { temperature, seed: Some(3), ..Decoding::greedy(40) };
+            let batcher = || Batcher::new(Arc::clone(&model), None).unwrap();
+            let [drafted, plain] = [batcher(), batcher().without_drafts()].map(|mut batcher| {
+                // The second request finds what the first left in the cache.
+                let replies = [(); 2].map(|()| run(&mut batcher, &[(prompt.clone(), decoding.clone())]).remove(0));
+                batcher.add(prompt.clone(), decoding.clone()).unwrap();
+                (replies, std::iter::from_fn(|| (!batcher.is_idle()).then(|| batcher.step())).count())
+            });
+            assert_eq!(drafted.0, plain.0, "{name} at {temperature}");
+            assert!(temperature > 0.0 || 2 * drafted.1 < plain.1, "{name}: {} passes for {}", drafted.1, plain.1);
+        }
+    }
+}
