@@ -75,7 +75,10 @@ async fn run(Arguments { command, options }: Arguments) -> anyhow::Result<()> {
             eval::run(&settings, format, eval).await
         }
         Command::Rate(rate) => rate::run(settings, format, rate).await,
-        Command::Train(train) => train::run(settings, format, options.names_documents(), train).await,
+        Command::Train(train) => {
+            ensure!(options.model.is_none(), "train starts from --encoder and writes to --out; leave out --model");
+            train::run(settings, format, options.names_documents(), train).await
+        }
         Command::Bench(bench) => bench::run(&settings, format, &bench),
     }
 }

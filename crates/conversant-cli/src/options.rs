@@ -28,7 +28,7 @@ pub struct Options {
     trace: bool,
     /// The model that replies [default: HuggingFaceTB/SmolLM2-1.7B-Instruct]
     #[arg(long, global = true, value_name = "HUB_ID[@REVISION]|DIR")]
-    model: Option<String>,
+    pub model: Option<String>,
     /// An OpenAI-compatible server that runs the model; its key is in CONVERSANT_UPSTREAM_KEY
     #[arg(long, global = true, value_name = "URL")]
     base_url: Option<String>,

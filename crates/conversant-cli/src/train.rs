@@ -139,6 +139,9 @@ fn introduce(training: &Training, settings: &Settings) {
     show::aside(format!(
         "learning {replies} replies in {arithmetic}, {known} of them with knowledge, and validating on {validated}"
     ));
+    if !training.glossary().is_empty() {
+        show::aside(format!("terms in the glossary: {}", training.glossary().len()));
+    }
     if steps > 0 {
         show::aside(format!("resuming after step {steps}"));
     }
@@ -150,12 +153,13 @@ fn conclude(training: &Training, ending: Ending, first_step: u64, folder: &str, 
         bail!("stopped after step {steps}; the same command with --resume goes on from there");
     };
     if steps == first_step {
-        let key = if ending == Ending::Budget { "--minutes or --epochs" } else { "--set patience=N" };
+        let key = if ending == Ending::Budget { "--minutes, --epochs or --set steps=N" } else { "--set patience=N" };
         show::aside(format!("this run had already ended; raise {key} to go on"));
     }
     if format.json {
-        let mut record =
-            json!({ "model": folder, "ending": ending, "perplexity": best.loss.exp(), "recipe": training.recipe() });
+        // By way of text, in which 0.1 stays 0.1.
+        let recipe: serde_json::Value = serde_json::to_string(training.recipe())?.parse()?;
+        let mut record = json!({ "model": folder, "ending": ending, "perplexity": best.loss.exp(), "recipe": recipe });
         record
             .as_object_mut()
             .into_iter()
@@ -164,7 +168,7 @@ fn conclude(training: &Training, ending: Ending, first_step: u64, folder: &str, 
     }
     let why = if ending == Ending::NoBetter { ", when the validation loss had stopped falling" } else { "" };
     show::line(format!(
-        "Trained for {steps} steps ({epochs:.1} epochs) in {}{why}.",
+        "Trained to step {steps} ({epochs:.1} epochs) in {}{why}.",
         FormattedDuration(Duration::from_secs_f64(seconds))
     ))?;
     let (loss, step) = (best.loss, best.step);

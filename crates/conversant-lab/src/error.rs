@@ -48,8 +48,8 @@ pub enum LabError {
          Ubuntu formats a glossary with the terms that they mention", path.display()
     )]
     TooFew { path: PathBuf, training: usize, validation: usize },
-    #[error("{} is not empty; {}choose another folder", path.display(), if *can_resume { "pass --resume, or " } else { "" })]
-    Occupied { path: PathBuf, can_resume: bool },
+    #[error("{} is not empty; {remedy}", path.display())]
+    Occupied { path: PathBuf, remedy: &'static str },
     #[error(
         "the run in {} began with other dialogues or knowledge; give it the same, or name it as a new run's --encoder",
         path.display()

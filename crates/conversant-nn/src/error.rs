@@ -36,6 +36,8 @@ pub enum ModelError {
     Mismatch { model: String, mismatch: String },
     #[error("{model} is a checkpoint of format {found}, and this version reads format {known}; upgrade Conversant")]
     Format { model: String, found: u32, known: u32 },
+    #[error("{model} has no weights yet, as its training stopped early; go on with `conversant train --resume`")]
+    Untrained { model: String },
     #[error("cannot build this model: {0}")]
     Design(String),
     #[error("the loss or its gradient is not a number; lower the learning rate")]

@@ -20,6 +20,8 @@ use crate::{
     Settings, StopReason, Turn, Variation, character, converse,
 };
 
+const FORGOTTEN: &str = "Done. I have forgotten that.";
+
 /// The models, examples and method that answer dialogues. Share one between tasks: their turns are batched.
 #[derive(Clone)]
 pub struct Engine {
@@ -171,8 +173,18 @@ impl Engine {
             first_token.get_or_insert_with(|| start.elapsed().as_secs_f64());
             on_event(event);
         };
-        let written = self.write(backbone, dialogue, &mut found, composed, &mut show).await?;
-        let Learnt { remembered, forgotten } = self.remember(found.heard).await?;
+        // No model knows that something has been erased, and a small one says that it cannot be.
+        let erasure = found.heard.take_if(|heard| heard.only_asks_to_forget() && !self.plan.unchecked);
+        let (mut learnt, mut written) = (self.remember(erasure).await?, Written::default());
+        if learnt.forgotten.is_empty() {
+            written = self.write(backbone, dialogue, &mut found, composed, &mut show).await?;
+        } else {
+            written.say(FORGOTTEN, &mut show);
+        }
+        if found.heard.is_some() {
+            learnt = self.remember(found.heard).await?;
+        }
+        let Learnt { remembered, forgotten } = learnt;
 
         let total = start.elapsed().as_secs_f64();
         Ok(Turn {
@@ -200,7 +212,9 @@ impl Engine {
         (prompt, mut left_out): (Prompt, Vec<Dropped>),
         show: &mut impl FnMut(Event),
     ) -> Result<Written> {
-        let (plan, user, failing) = (&self.plan, identity(dialogue)?, found.consulted.failing());
+        let (plan, user, message) =
+            (&self.plan, identity(dialogue)?, dialogue.last_of_user().map_or("", |(_, text)| text));
+        let failing = if backbone.knows_about(message) { Consulted::Nothing } else { found.consulted.failing() };
         // The paper's methods keep whatever the model writes, and so does a reply that must be left as it is.
         let guarded = plan.method.injection == Injection::Late && plan.method.shots == 0 && !plan.unchecked;
         let request = |prompt| Request::new(prompt, plan.reply.clone(), user);
@@ -223,7 +237,7 @@ impl Engine {
         }
         match (failing, written.grounding) {
             (Consulted::NotFound(related), Grounding::NotFound) if !plan.answers_anyway => {
-                written.refuse(related.as_ref(), dialogue.last_of_user().map_or("", |(_, text)| text), show);
+                written.refuse(related.as_ref(), message, show);
             }
             (Consulted::Background(passage), Grounding::None) if plan.checks => written.add_aside(&passage, show),
             _ => {}

@@ -44,6 +44,10 @@ fn a_run_that_is_killed_resumes_to_the_same_model() {
     child.kill().and_then(|()| child.wait()).unwrap();
 
     home.run(&train("--out killed"), "").fails_with("pass --resume");
+    copy_into(&home, home.path("killed").to_str().unwrap(), "cut");
+    std::fs::remove_file(home.path("cut/model.safetensors")).unwrap();
+    home.run("ask Hi --model cut", "").fails_with("no weights yet");
+    home.run("train --data data.jsonl --out cut --resume --set steps=1", "").ok();
     home.run("train --data data.jsonl --out killed --resume --no-copy", "").fails_with("began with copy = true");
     let resumed = home.run("train --data data.jsonl --out killed --resume --json", "").ok();
     assert!(resumed.err.contains("resuming after step") && resumed.json()[0]["ending"] == "budget", "{}", resumed.err);

@@ -1,6 +1,6 @@
 //! Reads the dialogues that a model learns from and is validated on, and gives each its knowledge.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use conversant::{Documents, Glossary, Progress, Settings, Unit};
@@ -65,7 +65,7 @@ impl Material {
         let (mut known, documents) = (HashSet::new(), self.searches.then(|| Documents::open(settings)).transpose()?);
         let mut lessons = |corpus: &Corpus, most: usize| -> Result<Vec<Lesson>> {
             let mut lessons = Vec::new();
-            for mut lesson in self.cases(corpus).map(lesson_of).filter(|lesson| known.insert(fingerprint([lesson]))) {
+            for mut lesson in self.cases(corpus).filter(|lesson| known.insert(fingerprint([lesson]))) {
                 let Context { knowledge, turns } = &mut lesson.context;
                 let described = glossary.describe(turns, tokenizer)?.join("\n");
                 // As in the paper, a model of this channel learns only from the dialogues that mention an entity.
@@ -112,15 +112,21 @@ impl Material {
         })
     }
 
-    /// A line's `knowledge` is that of its last reply. Its earlier ones would teach the model to say what it was not told.
-    fn cases(&self, corpus: &Corpus) -> impl Iterator<Item = Case> {
-        let has_knowledge =
-            corpus.conversations.iter().flat_map(|one| &one.utterances).any(|turn| turn.knowledge.is_some());
-        corpus.cases(if self.format == DialogueSet::Dialogues && has_knowledge {
-            Replies::Last
-        } else {
-            Replies::Every
-        })
+    /// A line's `knowledge` also serves its earlier replies, but for those that end a line of their own.
+    fn cases(&self, corpus: &Corpus) -> impl Iterator<Item = Lesson> {
+        let is_by_line = self.format == DialogueSet::Dialogues;
+        let said = |Lesson { context, reply }: &Lesson| xxh3_64(format!("{:?} {reply}", context.turns).as_bytes());
+        let (mut knowledge, mut lines) = (HashMap::new(), Vec::new());
+        for case in corpus.cases(Replies::Last).take_while(|_| is_by_line) {
+            knowledge.insert(case.conversation.clone(), case.dialogue.knowledge.clone());
+            lines.push(lesson_of(case));
+        }
+        let ending_a_line = HashSet::<_>::from_iter(lines.iter().map(said));
+        let all = corpus.cases(Replies::Every).map(move |mut case| {
+            case.dialogue.knowledge = knowledge.get(&case.conversation).cloned().unwrap_or(case.dialogue.knowledge);
+            lesson_of(case)
+        });
+        lines.into_iter().chain(all.filter(move |lesson| !is_by_line || !ending_a_line.contains(&said(lesson))))
     }
 }
 

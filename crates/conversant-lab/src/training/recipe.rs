@@ -47,6 +47,7 @@ pub struct Recipe {
     pub design: Design,
 }
 
+const ABOVE_ZERO: &str = "whole number above 0";
 /// The keys that say only how long to train, and may change when a run is resumed.
 const BUDGET: [&str; 4] = ["epochs", "steps", "minutes", "patience"];
 
@@ -91,9 +92,12 @@ impl Changes {
         let value = value.parse().ok().filter(|_| !is_text).unwrap_or_else(|| Value::from(value));
         let mut alone = BUILT_IN.default.clone();
         alone.insert(key.into(), value.clone());
-        alone
-            .try_into::<Recipe>()
-            .map_err(|error| LabError::Recipe(format!("{key} cannot be {value}: {}", error.message())))?;
+        alone.try_into::<Recipe>().map_err(|error| {
+            LabError::Recipe(format!(
+                "{key} cannot be {value}: {}",
+                error.message().replace("nonzero usize", ABOVE_ZERO).replace("nonzero u64", ABOVE_ZERO)
+            ))
+        })?;
         self.0.insert(key.into(), value);
         Ok(())
     }

@@ -102,7 +102,12 @@ impl Training {
         let lock = (has(LOCK)).then(|| lock(folder)).transpose()?;
         let saved = resume.then(|| Trainer::resume(folder, &runtime)).transpose()?.flatten();
         if is_occupied && saved.is_none() {
-            return Err(LabError::Occupied { path: folder.to_owned(), can_resume: has("training.safetensors") });
+            let remedy = match (has("training.safetensors"), has(LOCK)) {
+                (true, _) => "pass --resume, or choose another folder",
+                (_, true) => "it has no state to resume from, so choose another folder and name this one as --encoder",
+                _ => "choose another folder",
+            };
+            return Err(LabError::Occupied { path: folder.to_owned(), remedy });
         }
         let (trainer, lessons, record) = match saved {
             Some((trainer, note)) => {
@@ -154,6 +159,11 @@ impl Training {
         [training.len(), known.count(), validation.len()]
     }
 
+    /// The glossary that the model keeps.
+    pub fn glossary(&self) -> &Glossary {
+        &self.lessons.glossary
+    }
+
     /// The conversations that were left out, as they are also in a validation or test split.
     pub fn leaked(&self) -> usize {
         self.lessons.leaked
@@ -185,10 +195,8 @@ impl Training {
             }
             self.step().map_err(|error| self.explained(error))?;
             self.record.seconds = earlier + start.elapsed().as_secs_f64();
-            let is_due = self.schedule.validates_after(self.trainer.steps()) || self.ending().is_some();
-            if is_due && self.validate().map_err(|error| self.explained(error))? {
-                // Before the state, which must never name a best model that the folder lacks.
-                self.trainer.publish(&self.folder)?;
+            if self.schedule.validates_after(self.trainer.steps()) {
+                self.validate()?;
             }
             if Instant::now() >= next_save {
                 let began = Instant::now();
@@ -199,7 +207,12 @@ impl Training {
                 break Ending::Interrupted;
             }
         };
-        if self.trainer.steps() > first_step {
+        let is_unjudged = self.standing().validation.is_none_or(|last| last.step < self.trainer.steps());
+        if is_unjudged && ending != Ending::Interrupted {
+            self.validate()?;
+            let _ = on_step(&self.standing());
+        }
+        if is_unjudged || self.trainer.steps() > first_step {
             self.save()?;
         }
         Ok(ending)
@@ -222,12 +235,18 @@ impl Training {
         Ok(())
     }
 
-    /// Returns whether the model is the best so far.
-    fn validate(&mut self) -> std::result::Result<bool, ModelError> {
-        let loss = self.trainer.measure(&Vec::from_iter(&self.lessons.validation))?;
-        let is_best = self.standing().best.is_none_or(|best| loss.mean() < best.loss);
-        self.record.validations.push(Validation { step: self.trainer.steps(), loss: loss.mean() });
-        Ok(is_best)
+    fn validate(&mut self) -> Result<()> {
+        let loss = self
+            .trainer
+            .measure(&Vec::from_iter(&self.lessons.validation))
+            .map_err(|error| self.explained(error))?
+            .mean();
+        // Before any state is saved, which must never name a best model that the folder lacks.
+        if self.standing().best.is_none_or(|best| loss < best.loss) {
+            self.trainer.publish(&self.folder)?;
+        }
+        self.record.validations.push(Validation { step: self.trainer.steps(), loss });
+        Ok(())
     }
 
     fn save(&self) -> Result<()> {

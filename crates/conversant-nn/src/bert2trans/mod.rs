@@ -8,6 +8,7 @@ mod pointer;
 mod saving;
 mod spelling;
 mod trainer;
+mod whole_words;
 
 pub use design::{Design, Fusion, PredictFrom};
 pub(crate) use layout::Layout;

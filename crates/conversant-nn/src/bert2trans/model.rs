@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use super::saving::SPELLING;
+use super::saving::{MODEL, SPELLING};
 use super::spelling::Spelling;
+use super::whole_words::WholeWords;
 use super::{Context, Design, Layout, Network, Source};
-use crate::architectures::Architecture;
 use crate::architectures::bert2trans::Config;
+use crate::architectures::{Architecture, Size};
 use crate::checkpoint::Weights;
 use crate::{Checkpoint, Decoding, ModelError, Result, Runtime, StopReason, Tokenizer};
 
@@ -15,6 +16,7 @@ pub struct Bert2trans {
     network: Network,
     layout: Layout,
     spelling: Spelling,
+    whole_words: WholeWords,
     positions: usize,
     runtime: Runtime,
 }
@@ -41,10 +43,15 @@ impl Bert2trans {
     /// Reads the checkpoint and converts it to the runtime's precision.
     pub fn load(checkpoint: &Checkpoint, runtime: &Runtime) -> Result<Self> {
         let (config, layout) = (Config::read(checkpoint)?, Layout::load(checkpoint)?);
+        if checkpoint.find(MODEL)?.is_none() {
+            return Err(ModelError::Untrained { model: checkpoint.name().to_owned() });
+        }
         let network = runtime.run(|| config.network(Weights::open(checkpoint, "")?, runtime.precision, &layout))?;
-        let (spelling, positions) =
-            (checkpoint.json(SPELLING)?.unwrap_or_default(), config.encoder.max_position_embeddings.get());
-        Ok(Self { network, layout, spelling, positions, runtime: runtime.clone() })
+        let mut spelling: Spelling = checkpoint.json(SPELLING)?.unwrap_or_default();
+        let [vocabulary, positions] =
+            [config.encoder.vocab_size, config.encoder.max_position_embeddings].map(Size::get);
+        let whole_words = WholeWords::new(std::mem::take(&mut spelling.words), &layout.tokenizer, vocabulary);
+        Ok(Self { network, layout, spelling, whole_words, positions, runtime: runtime.clone() })
     }
 
     /// Its parts and limits.
@@ -76,7 +83,8 @@ impl Bert2trans {
             let first = network.first_pass(&read)?;
             let drafting = Decoding { max_tokens: usize::MAX, min_tokens: 0, ..decoding.clone() };
             let pass = network.second_pass(&read, &first, &drafting)?.unwrap_or(first);
-            let tokens = network.generate(&read, pass.clone(), decoding)?.remove(0);
+            let tokens =
+                network.generate(&read, pass.clone(), decoding, Some(&self.whole_words.for_source(source)))?.remove(0);
 
             let (prediction, said) =
                 (network.follow(&read, pass, &[&tokens])?, tokens.strip_suffix(&[self.layout.end]));

@@ -4,6 +4,7 @@ use rten_simd::SimdUnaryOp;
 use rten_vecmath::Ln;
 
 use super::pointer::{LEAST, Prediction, Read};
+use super::whole_words::Rule;
 use super::{Design, Fusion, Pointer};
 use crate::decode::Search;
 use crate::layers::Stack;
@@ -57,7 +58,7 @@ impl Network {
     /// The deliberation decoder, if there is one. Its draft is written freely, so it holds nothing of a reference.
     pub(super) fn second_pass(&self, read: &Read, first: &Pass, decoding: &Decoding) -> Result<Option<Pass<'_>>> {
         let (Some(decoder), [start, end]) = (&self.deliberation, self.marks) else { return Ok(None) };
-        let draft = || self.generate(read, first.clone(), decoding);
+        let draft = || self.generate(read, first.clone(), decoding, None);
         let drafts = self.tape().map_or_else(draft, |tape| tape.paused(draft))?;
         let framed = |draft: &Vec<u32>| [&[start], draft.strip_suffix(&[end]).unwrap_or(draft), &[end]].concat();
         let drafts = Vec::from_iter(drafts.iter().map(framed));
@@ -71,6 +72,7 @@ impl Network {
         read: &Read,
         Pass { decoder, caches }: Pass,
         decoding: &Decoding,
+        rule: Option<&Rule>,
     ) -> Result<Vec<Vec<u32>>> {
         let (max_tokens, min_tokens) =
             (decoding.max_tokens.min(self.design.reply_tokens - 1), decoding.min_tokens.max(1));
@@ -97,8 +99,11 @@ impl Network {
             let mut rows = 0..;
             for (place, reply) in searches.iter_mut().zip(&mut replies) {
                 let Some(search) = place else { continue };
-                let logits =
-                    search.sequences.iter().zip(&mut rows).map(|(one, row)| next_logits(&prediction, row, one.reply()));
+                let logits = search
+                    .sequences
+                    .iter()
+                    .zip(&mut rows)
+                    .map(|(one, row)| next_logits(&prediction, row, one.reply(), rule));
                 if let Some(whole) = search.advance(&mut Vec::from_iter(logits), &self.marks[1..])? {
                     (*reply, *place) = (whole, None);
                 }
@@ -139,7 +144,7 @@ impl<'a> Pass<'a> {
 }
 
 /// Log-probabilities. A small model loops, so three tokens come again only as often as the source has them.
-fn next_logits(prediction: &Prediction, row: usize, reply: &[u32]) -> Vec<f32> {
+fn next_logits(prediction: &Prediction, row: usize, reply: &[u32], rule: Option<&Rule>) -> Vec<f32> {
     let (mut logits, source) = (prediction.distribution(row), prediction.rows[row].source);
     let count = |tokens: &[u32], three: &[u32]| tokens.windows(3).filter(|others| *others == three).count();
     for three in reply.windows(3).filter(|three| reply.ends_with(&three[..2])) {
@@ -147,6 +152,7 @@ fn next_logits(prediction: &Prediction, row: usize, reply: &[u32]) -> Vec<f32> {
             logits[three[2] as usize] = LEAST;
         }
     }
+    rule.inspect(|rule| rule.apply(reply, &mut logits));
     Ln {}.map_mut(&mut logits);
     logits
 }

@@ -12,6 +12,7 @@ use crate::architectures::bert2trans::Config;
 use crate::learning::{Moments, Parameter};
 use crate::{Checkpoint, ModelError, Result, Runtime, write_atomically};
 
+pub(super) const MODEL: &str = "model.safetensors";
 pub(super) const SPELLING: &str = "spelling.json";
 const STATE: &str = "training.safetensors";
 /// What the names of a parameter's moments start with.
@@ -56,7 +57,7 @@ impl Trainer {
 
     /// Makes the weights as they are now those of the model in a `folder` that it has described.
     pub fn publish(&self, folder: &Path) -> Result<()> {
-        write_tensors(&folder.join("model.safetensors"), self.weights(), HashMap::new())
+        write_tensors(&folder.join(MODEL), self.weights(), HashMap::new())
     }
 
     /// Keeps its whole state, with the caller's own in `note`, in one file.

@@ -7,6 +7,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::Source;
+use super::whole_words::Lexicon;
 use crate::text::Word;
 
 /// How the training replies are written.
@@ -20,6 +21,8 @@ pub(super) struct Spelling {
     /// Whether two words touch, by `left right`. Either side may be empty, for any word of letters or digits.
     touching: BTreeMap<String, bool>,
     starts_with_capitals: bool,
+    /// The words that the model may write without copying them: those of one token, and those that came twice.
+    pub words: Lexicon,
 }
 
 /// A word of a reply, and where the copy gate took it from: a token of the source.
@@ -51,7 +54,9 @@ impl Spelling {
     pub fn learn<'a>(replies: impl Iterator<Item = (&'a str, &'a [Word])>) -> Self {
         let mut forms = [(); 2].map(|()| HashMap::<_, BTreeMap<_, u32>>::new());
         let (mut touching, mut capitals) = (HashMap::<_, [u32; 2]>::new(), 0);
+        let mut counts = HashMap::<_, usize>::new();
         for (text, words) in replies {
+            words.iter().for_each(|word| *counts.entry(&word.tokens).or_default() += 1);
             capitals += if text.starts_with(char::is_uppercase) { 1 } else { -1 };
             for (at, word) in words.iter().enumerate() {
                 let (before, form) = (words[..at].last(), &text[word.place.clone()]);
@@ -75,6 +80,11 @@ impl Spelling {
             openings,
             touching: touching.map(|(key, [apart, together])| (key, together > apart)).collect(),
             starts_with_capitals: capitals > 0,
+            words: counts
+                .into_iter()
+                .filter(|&(word, count)| word.len() == 1 || count > 1)
+                .map(|(word, _)| word.clone())
+                .collect(),
         }
     }
 
@@ -95,7 +105,8 @@ impl Spelling {
                 continue;
             }
             // A mark that opens a copied run, as in `/dev` or `--all`, keeps the space before it.
-            let touches = match (follows.or(leads.filter(|_| is_mark(word))), before) {
+            let is_near_a_copy = was_copied || reply[at..].iter().take(3).any(|(_, pointed)| pointed.is_some());
+            let touches = match (follows.or(leads.filter(|_| is_mark(word))).filter(|_| is_near_a_copy), before) {
                 (_, None) => true,
                 (Some(origin), _) => touches_before(origin),
                 (None, Some(before)) => self.touch(before, word),

@@ -101,7 +101,7 @@ impl Tokenizer {
         [word, &format!("▁{word}")].into_iter().any(|token| self.inner.token_to_id(token).is_some())
     }
 
-    pub(super) fn is_control(&self, token: u32) -> bool {
+    pub(crate) fn is_control(&self, token: u32) -> bool {
         self.control_ids.contains(&token)
     }
 

@@ -2,7 +2,8 @@ use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 
 use conversant_nn::{
-    Bert2trans, Checkpoint, Context, Decoding, Design, Lesson, ModelError, Precision, Rates, Runtime, Start, Trainer,
+    Bert2trans, Checkpoint, Context, Decoding, Design, Lesson, ModelError, Precision, Rates, Runtime, Start,
+    StopReason, Trainer,
 };
 use safetensors::SafeTensors;
 use serde_json::Value;
@@ -160,6 +161,29 @@ fn what_is_copied_comes_out_as_it_was_written() {
     };
     assert_eq!(reply(&lessons[0]).text, lessons[0].reply);
     assert_eq!(reply(&lesson("ZÖ", "")).text.to_lowercase().replace('ö', "o"), "use zo, never it.");
+}
+
+#[test]
+fn even_an_untrained_model_writes_only_whole_words_and_finishes_a_name() {
+    let model = published(&trainer(&cases().1["joint"].0, START, &runtime(Precision::F32)), Precision::F32);
+    let context = Context { knowledge: "Zorbrbs.disk-lists zo\u{301}".into(), turns: vec!["Which?".into()] };
+    let (source, mut names) = (model.source(&context).unwrap(), 0);
+    for seed in 0..200 {
+        let reply =
+            model.reply(&source, &Decoding { temperature: 1.0, seed: Some(seed), ..Decoding::greedy(7) }).unwrap();
+        let text = reply.text.to_lowercase();
+        let mut words = Vec::from_iter(
+            text.split(|c: char| c.is_ascii_punctuation() || " ¶".contains(c)).filter(|word| !word.is_empty()),
+        );
+        words.truncate(words.len().saturating_sub(usize::from(reply.reason == StopReason::Length)));
+        let known = "zorbrbs disk lists list zo\u{301} which use zorbs hello it the what never";
+        assert!(words.iter().all(|word| known.split(' ').any(|known| known == *word)), "{text}");
+        if let Some((_, rest)) = text.split_once("zorbrbs") {
+            assert!(".disk-lists".starts_with(rest) && reply.reason == StopReason::Length, "{text}");
+            names += 1;
+        }
+    }
+    assert!(names > 0);
 }
 
 #[test]

@@ -115,6 +115,10 @@ impl Backbone for Bert2transBackbone {
         Ok((lost_turns > 0).then_some(turns).into_iter().chain(knowledge).collect())
     }
 
+    fn knows_about(&self, message: &str) -> bool {
+        self.0.glossary.describe(&[message.to_owned()], self.0.model.tokenizer()).is_ok_and(|terms| !terms.is_empty())
+    }
+
     fn beams(&self) -> usize {
         BEAMS
     }

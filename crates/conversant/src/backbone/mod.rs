@@ -38,6 +38,11 @@ pub trait Backbone: Send + Sync {
         Ok(Vec::new())
     }
 
+    /// Whether it has knowledge of its own for `message`, so that it may answer where the documents do not.
+    fn knows_about(&self, _message: &str) -> bool {
+        false
+    }
+
     /// The beams of its search when the settings name neither those nor a temperature. With one, it samples.
     fn beams(&self) -> usize {
         1

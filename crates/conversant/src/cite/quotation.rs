@@ -87,7 +87,7 @@ pub(super) fn nearest(passage: &StoredPassage, question: &str) -> (String, Vec<C
 pub(super) fn in_passing(passage: &StoredPassage) -> Option<(String, Vec<Citation>)> {
     let (text, mut marks) = (&passage.text, Marks::default());
     let is_prose = text.starts_with(char::is_uppercase) && text.ends_with('.') && passage.location.row.is_none();
-    (is_prose && text.len() <= SHORT_BYTES)
+    (is_prose && text.len() <= SHORT_BYTES && sentences::all(text).len() <= 2)
         .then(|| (format!("{} [{}]", text.replace('\n', " "), marks.cite(passage, 0..text.len())), marks.citations()))
 }
 

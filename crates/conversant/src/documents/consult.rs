@@ -9,7 +9,7 @@ use super::bonus::is_option;
 use super::entities::Entity;
 use super::evidence::{Evidence, MOST_DOUBT};
 use super::purpose::{
-    Purpose, asks_what_is, has_a_premise, is_put_as_a_question, purpose, superlative, tells_of_trouble,
+    Purpose, asks_about, asks_what_is, has_a_premise, is_put_as_a_question, purpose, superlative, tells_of_trouble,
     without_pleasantry,
 };
 use super::question::{Question, closing_question};
@@ -157,6 +157,8 @@ impl Consultation {
         });
         let is_in_a_manual = is_named && *is_how_to && (question.added.is_some() || is_option(&hits[0].passage));
         let floor = if is_in_a_manual { floor.min(FLOOR_IN_A_MANUAL) } else { floor };
+        let is_asked_about = hits.first().is_some_and(|best| asks_about(text, &best.passage.heading));
+        let floor = if is_asked_about { f32::MIN } else { floor };
         let least = hits.first().map_or(floor, |best| floor.max(best.score - BEHIND));
         let hits = hits.into_iter().take_while(|hit| hit.score >= least).take(MOST_DOUBT.len());
         let mut passages: Vec<_> = hits.map(|hit| hit.passage).collect();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use conversant_store::{StoredPassage, keywords, searched_text};
 
 use super::bonus::is_option;
-use super::purpose::{asks_for_a_fact, has_a_premise, is_yes_or_no};
+use super::purpose::{asks_about, asks_for_a_fact, has_a_premise, is_yes_or_no};
 use super::subject::names;
 use super::verifier::{ShortAnswer, Verifier};
 use crate::Result;
@@ -71,7 +71,8 @@ impl Evidence {
             let (said, is_first) = (keywords(&text), self.passages.is_empty());
             let has_names = names(&question).into_iter().flat_map(keywords).all(|word| said.contains(&word));
             // The verifier cannot read an option's few words, and here the ranking had only one document to go by.
-            let is_beyond_doubt = rank == 0 && self.is_named && has_names && is_option(&passage);
+            let is_beyond_doubt = rank == 0
+                && (self.is_named && has_names && is_option(&passage) || asks_about(&question, &passage.heading));
             let Some(verifier) = self.verifier.as_ref().filter(|_| !is_beyond_doubt) else {
                 self.passages.push(passage);
                 continue;

@@ -36,6 +36,11 @@ impl Glossary {
         Ok(Self(BTreeMap::from_iter(entries).into_iter().collect()))
     }
 
+    /// How many terms it has.
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
     /// Whether it has no term.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()

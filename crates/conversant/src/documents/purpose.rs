@@ -24,7 +24,8 @@ static PLEASANTRY: LazyLock<Regex> = LazyLock::new(|| {
         | how(?:'s|\s+is|\s+was) \s+ (?: it\s+going | your\s+\w+ ) | nice\s+to\s+meet\s+you
         | (?:i\s+have|i've\s+got|got) \s+a\s+ (?:quick\s+)? question";
     let about_us = r"(?:who|what)\s+are\s+you | what(?:'s|\s+is|\s+was)\s+(?:your|my)\s+name | what\s+can\s+you\s+do
-        | are\s+you\s+(?:there | an?\s+(?:real\s+)?\w+\s*[?.!]*$) | (?:is\s+)? any(?:one|body)\s+t?here
+        | what\s+do\s+you\s+(?:know|remember)\s+about\s+me
+        | are\s+you\s+(?: there | an?\s+ (?:real\s+)? (?:ai|(?:ro|chat)?bot|human|person|machine|computer) ) | (?:is\s+)? any(?:one|body)\s+t?here
         | (?:can\s+you\s+)? (?: tell\s+me\s+a\s+joke | help\s+me (?:\s+with\s+something)? \s*[?.!]*$ )";
     let greeting = r"good\s*(?:morning|afternoon|evening|night|bye) | have\s+a\s+\w+\s+(?:day|one|evening|weekend)
         | see\s+you (?:\s+later)? | hi | hiya | hello | hey | yo | bye | ^(?:morning|evening)";
@@ -54,7 +55,7 @@ static ASKING: LazyLock<Regex> = LazyLock::new(|| {
         r"(?:^|[.!,]\s+) \W* (?:please\s+)?
             (?: {AUXILIARIES} | what|when|where|why|how | explain|describe|list|show|tell|give|name|define ) \b
           | (?:^|[.!]\s+) \W* (?:{QUESTION_WORDS}) \b
-          | \b i \s+ (?: want|need|would\s+like ) \s+ (?:\S+\s+)? to \b"
+          | \b i (?: \s+(?:want|need|would\s+like) | ['’]d\s+like ) \s+ (?:\S+\s+)? to \b"
     ))
 });
 
@@ -99,7 +100,7 @@ pub(super) fn is_chatty(message: &str) -> bool {
 pub(super) fn tells_of_trouble(remark: &str) -> bool {
     static TROUBLE: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r"\b (?: errors?|fail\w*|broke\w*|crash\w*|stuck|stopped|keeps|wrong|missing|lost|forgot\w*|damaged|problem|issue
+            r"\b (?: errors?|fail\w*|broke\w*|crash\w*|stuck|stopped|keeps?|wrong|missing|lost|forgot\w*|damaged|problem|issue
                 | (?:wo|ca|does|is|has)n['’]?t | cannot | not\s+\w+ing | unable | need )\b",
         )
     });
@@ -130,7 +131,7 @@ fn is_about_the_listener(message: &str) -> bool {
                 | did \s+ (?:you|u) \s+ know | (?:isn't|wasn't|doesn't|aren't) \s+ (?:it|he|she|they|that) \s*\?
                 | (?:will|were) \s+ (?:you|u) \s+ ever | have \s+ (?:you|u) \s+ (?:already\s+)? (?: ever|seen|heard|been|read|watched|tried|played )
                 | your \s+ (?: favou?rite|opinion|thoughts ) | (?:what|how) \s+ about \s+ you(?:rself)?
-                | and\s+you \s*\? ) ",
+                | and\s+you \s*\? | (?:do|are|have) \s+ you \b [^?]* \b yourself ) ",
         )
     });
     let mut questions =
@@ -184,6 +185,15 @@ pub(super) fn superlative(question: &str) -> Option<String> {
     COMPARING.captures_iter(question).find_map(|found| Some(found.name("word")?.as_str().to_lowercase()))
 }
 
+/// Whether `question` asks for whatever stands under `heading`, as "tell me about the warranty" does.
+pub(super) fn asks_about(question: &str, heading: &str) -> bool {
+    static OPEN: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"\b (?: tell\s+me (?:\s+more)? \s+about | explain|describe ) \b (?<subject> .* )"));
+    let (subject, heading) =
+        (OPEN.captures(question).map(|found| keywords(&found["subject"])).unwrap_or_default(), keywords(heading));
+    !subject.is_empty() && subject.iter().all(|word| heading.contains(word))
+}
+
 /// Whether `question` only asks what `name` is, does or means.
 pub(super) fn asks_what_is(question: &str, name: &str) -> bool {
     let idle = keywords(&format!("{name} use command program tool tell mean stand explain describe define"));
@@ -201,7 +211,14 @@ mod tests {
         for (want, messages) in [
             (
                 Purpose::SmallTalk,
-                &["Hi there!", "Thanks, that was really helpful.", "Hello, how are you?", "ok", "Who are you?"][..],
+                &[
+                    "Hi there!",
+                    "Thanks, that was really helpful.",
+                    "Hello, how are you?",
+                    "ok",
+                    "Who are you?",
+                    "Are you a real person?",
+                ][..],
             ),
             (Purpose::Overview, &["What is this about?", "Hi, what's in these documents", "Summarise the docs."]),
             (
@@ -218,7 +235,12 @@ mod tests {
             (Purpose::Remark, &["I had a long day", "My printer shows error E42."]),
             (
                 Purpose::Personal,
-                &["Have you seen it? Do you like it?", "What did you think of it?", "Are you a big fan?"],
+                &[
+                    "Have you seen it? Do you like it?",
+                    "What did you think of it?",
+                    "Are you a big fan?",
+                    "Do you ride yourself?",
+                ],
             ),
         ] {
             messages.iter().for_each(|message| assert_eq!(purpose(message), want, "{message}"));

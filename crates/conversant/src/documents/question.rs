@@ -27,6 +27,14 @@ static PRONOUN: LazyLock<Regex> = LazyLock::new(|| {
         | \b (?: that|this|those|there ) \b (?: \s*(?:[?.]|$) | \s+ (?:do|mean|work|one|option|flag) \b )",
     )
 });
+/// "For how long?" asks something else of what the question before was about, which follows its first auxiliary.
+static BARE_QUESTION: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^ (?:for\s+)? (?<asked> how\s+(?:long|much|many|often|far) | when|where ) \W*$"));
+static AFTER_THE_QUESTION_WORD: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"^ (?:what|which|how|when|where) \b .*? \b (?<rest> (?:is|are|was|were|do|does|did|can|should|will) \b .* )",
+    )
+});
 /// Words that only make sense after something else has been said.
 static POINTS_BACK: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
@@ -92,13 +100,14 @@ impl Question {
         telling_words(&self.text).len() <= SHORT_REQUEST
     }
 
+    /// Without an opening such as "what about".
+    fn phrase(&self) -> &str {
+        &self.text[ELLIPSIS.find(&self.text).map_or(0, |opening| opening.end())..]
+    }
+
     /// This question, taken to be about the subject of the `previous` one.
     pub fn going_on_from(self, previous: Self) -> Self {
-        let text = format!(
-            "{}: {}",
-            previous.subject.thing,
-            &self.text[ELLIPSIS.find(&self.text).map_or(0, |opening| opening.end())..]
-        );
+        let text = format!("{}: {}", previous.subject.thing, self.phrase());
         self.leaning_on(previous, text)
     }
 
@@ -112,7 +121,7 @@ impl Question {
 
     /// This question in the light of the `previous` one.
     pub fn after(self, previous: Self) -> Self {
-        let phrase = self.text[ELLIPSIS.find(&self.text).map_or(0, |opening| opening.end())..].to_owned();
+        let phrase = self.phrase().to_owned();
         let is_short_request = REQUEST.is_match(&self.text) && self.is_short();
         let goes_on =
             is_short_request && (previous.is_how_to && !previous.entities.is_empty() || previous.is_of_a_command());
@@ -123,6 +132,11 @@ impl Question {
         {
             let text = with_pronoun_as(asked, |_| thing).unwrap_or_else(|| format!("{thing}: {asked}"));
             return Self { text, subject: Subject::named(thing), ..self };
+        }
+        if let Some((new, old)) = BARE_QUESTION.captures(&phrase).zip(AFTER_THE_QUESTION_WORD.captures(&previous.text))
+        {
+            let text = format!("{} {}", &new["asked"], &old["rest"]);
+            return Self { added: Some(Vec::new()), is_how_to: false, ..self.leaning_on(previous, text) };
         }
         let is_phrase = (has_opening || phrase.ends_with('?')) && !is_whole_question(&phrase);
         match self.entities.first() {
@@ -167,6 +181,16 @@ impl Question {
             let subject = Subject::named(thing["thing"].trim());
             let text = previous.text.replacen(old, &subject.thing, 1);
             return Self { text, subject, hints: previous.entities, is_how_to: previous.is_how_to, ..self };
+        }
+        // "And batteries?" after "How long is the frame warranty?"
+        if let (noun, Some((kind, _))) = (phrase.trim_end_matches('?'), previous.subject.thing.split_once(' '))
+            && noun.chars().all(char::is_lowercase)
+            && !(keywords(noun).is_empty() || previous.is_how_to)
+            && previous.text.contains(&format!("the {}", previous.subject.thing))
+        {
+            let subject = Subject::named(&previous.subject.thing.replacen(kind, noun, 1));
+            let text = previous.text.replacen(&previous.subject.thing, &subject.thing, 1);
+            return Self { subject, ..self.leaning_on(previous, text) };
         }
         // Kept, the thing that was to be done before would be found again.
         let text = if previous.is_how_to && !previous.entities.is_empty() && !keywords(phrase).is_empty() {
@@ -221,6 +245,8 @@ mod tests {
             (&["How do I list files with tar?", "Can I sort the list?"], "tar: Can I sort the list?"),
             (&["What is the refund window?", "And for gifts?"], "What is the refund window for gifts?"),
             (&["What is tar?", "Is it true that rsync resumes?"], "Is it true that rsync resumes?"),
+            (&["What temperature do I bake it at?", "And for how long?"], "how long do I bake it at?"),
+            (&["How long is the frame warranty?", "And batteries?"], "How long is the batteries warranty?"),
             (&["What is tar?", "When do you open?"], "When do you open?"),
         ] {
             let alone = messages.iter().map(|message| {

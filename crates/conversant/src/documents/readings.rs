@@ -58,7 +58,7 @@ impl Searcher {
         let mut readings = vec![(alone.clone(), FLOOR)];
         if let Some((previous, reply)) = self.previous(earlier)? {
             let question = alone.clone().after(previous.clone());
-            let may_lean = alone.entities.is_empty() && alone.is_short();
+            let may_lean = alone.entities.is_empty() && alone.is_short() && !Exchange::is_chat(message, earlier);
             readings = match question.added {
                 Some(_) => vec![(alone.clone().after(self.with_its_document(previous, reply)?), FLOOR)],
                 // "Can the public watch?" needs no pronoun to go on with the subject.

@@ -50,6 +50,16 @@ impl Heard {
         }
     }
 
+    /// Whether the last message is one sentence, which asks to have something forgotten.
+    pub fn only_asks_to_forget(&self) -> bool {
+        let is_one_sentence = |text: &String| !text.trim_end_matches(['.', '!', '?']).contains(['.', '!', '?', '\n']);
+        self.messages.get(&self.last).is_some_and(is_one_sentence)
+            && self
+                .statements
+                .last()
+                .is_some_and(|said| matches!(said.mood, Mood::AsksToForget | Mood::AsksToForgetAll))
+    }
+
     /// What the store is to know as heard.
     fn texts(&self) -> Vec<&str> {
         self.messages

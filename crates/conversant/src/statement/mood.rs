@@ -33,8 +33,8 @@ static TO_THE_MEMORY: LazyLock<Regex> = LazyLock::new(|| {
             (?: (?: remember | don['’]?t\s+forget ) \s+ (?:that\s+)? ) (?<fact> (?:i|my|we|our)\b .* )
           | (?: forget|erase|delete ) \s+ (?: everything|all ) \s+ (?:that\s+)? (?:you\s+(?:know
             |remember)\s+)? about\s+me \b
-          | forget \s+ (?: that | what\s+i\s+(?:said|told\s+you)\s+about | about )? \s* (?<forgotten> (?:i|my|we
-            |our)\b .* ) )",
+          | forget \s+ (?: that | what\s+i\s+(?:said|told\s+you)\s+about | about )? \s*
+            (?<forgotten> (?:(?:where|what|who|how\s+old)\s+)? (?:i|my|we|our)\b .* ) )",
     )
 });
 

@@ -156,10 +156,11 @@ impl<'a> Read<'a> {
         }
     }
 
-    /// By its words, or as "my job" does by its aspect.
+    /// By its words, or as "my job" and "where I live" do by its aspect.
     fn refers_to(&self, old: &Self) -> bool {
-        let names_the_aspect = self.claim.text.to_lowercase().starts_with("my ")
-            && SINGLE.iter().any(|(aspect, _)| *aspect == self.claim.aspect);
+        let names_the_aspect =
+            ["my ", "where ", "what ", "how "].iter().any(|start| self.claim.text.to_lowercase().starts_with(start))
+                && SINGLE.iter().any(|(aspect, _)| *aspect == self.claim.aspect);
         self.letters == old.letters
             || !self.things.is_empty() && self.things.is_subset(&old.things)
             || names_the_aspect && self.claim.aspect == old.claim.aspect

@@ -105,6 +105,7 @@ fn each_kind_of_message_gets_its_own_grounding() {
         (&["What is packz?", "It makes archives.", "Who sends the parcels?"], Grounding::Cited, "Parcels"),
         (&["I'm a beginner. I'm so excited to start! Who sends the parcels?"], Grounding::Cited, "Parcels"),
         (&["Is the return period 30 days?"], Grounding::Cited, "You can return"),
+        (&["Tell me about the warranty."], Grounding::Cited, "Frames"),
         (&["What is this about?"], Grounding::Cited, "bike: Kestrel"),
     ] {
         let (turn, _) = rig.answer(turns, &[]);

@@ -55,6 +55,15 @@ fn a_resent_history_brings_back_neither_an_outdated_nor_a_forgotten_fact() {
 }
 
 #[test]
+fn a_request_to_forget_is_confirmed_only_if_it_erased_something() {
+    let (rig, user) = (Rig::new(settings("grounded"), 4096), somebody());
+    rig.turn(&from(&user, &["I'm vegan and I live in Hull."]));
+    let reply = |message| block_on(rig.engine.reply(&from(&user, &[message]))).unwrap().reply;
+    assert_eq!(reply("Please forget where I live."), "Done. I have forgotten that.");
+    assert_eq!((reply("Forget my job."), known(&rig, &user)), ("Scripted reply.".into(), vec!["I'm vegan".into()]));
+}
+
+#[test]
 fn only_the_users_own_claims_in_an_answered_turn_are_kept() {
     let (rig, user) = (Rig::new(settings("grounded"), 4096), somebody());
     let mut said =
@@ -72,10 +81,10 @@ fn only_the_users_own_claims_in_an_answered_turn_are_kept() {
 fn a_user_can_ask_to_be_remembered_and_forgotten() {
     let (rig, user) = (Rig::new(settings("grounded"), 4096), somebody());
     rig.turn(&from(&user, &["I'm a teacher and I live in York. Please remember that my locker code is 4471."]));
-    let (turn, ..) = rig.turn(&from(&user, &["Forget that I'm a teacher."]));
+    let turn = block_on(rig.engine.reply(&from(&user, &["Forget that I'm a teacher."]))).unwrap();
     assert!(turn.remembered.is_empty() && turn.forgotten.len() == 1);
     assert_eq!(known(&rig, &user), ["I live in York.", "my locker code is 4471."]);
-    rig.turn(&from(&user, &["Please delete everything you know about me."]));
+    block_on(rig.engine.reply(&from(&user, &["Please delete everything you know about me."]))).unwrap();
     assert!(known(&rig, &user).is_empty());
 }
 
