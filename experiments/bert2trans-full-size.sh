@@ -18,7 +18,8 @@ run cmu-dog b "${cmu_dog[@]}"
 run cmu-dog deliberation "${cmu_dog[@]}" --deliberation
 
 # For the paper's own corpus, change the path and the format to `ubuntu`, here and in bert2trans-ubuntu.toml.
-ubuntu=(--data "$data/ubuntu/irc-disentanglement.tar.gz" --format ubuntu-irc --glossary "$data/manpages/whatis.derived.tsv")
+ubuntu=(--data "$data/ubuntu/irc-disentanglement.tar.gz" --format ubuntu-irc)
+ubuntu+=(--glossary "$data/manpages/whatis.derived.tsv")
 run ubuntu transformer "${ubuntu[@]}" --baseline transformer
 run ubuntu transformer-copy "${ubuntu[@]}" --baseline transformer-copy
 run ubuntu a "${ubuntu[@]}" --decoder a

@@ -56,7 +56,7 @@ pub struct Options {
     /// The collection of documents [default: default]
     #[arg(long, global = true, value_name = "NAME")]
     collection: Option<String>,
-    /// grounded, knowee-fine, knowee-coarse, plain, fsb, msdp, bert2trans, or one from the config file [default: grounded]
+    /// grounded, knowee-fine, knowee-coarse, plain, fsb, msdp, bert2trans, or one of your own [default: grounded]
     #[arg(long, global = true, value_name = "NAME")]
     method: Option<String>,
     /// Remember what is said under this name, from one conversation to the next

@@ -30,8 +30,7 @@ pub struct Train {
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
     /// The form of the data
-    #[arg(long, value_name = "NAME", default_value = "dialogues", value_parser = PossibleValuesParser::new(DialogueSet::ALL.map(DialogueSet::name))
-        .try_map(|name| DialogueSet::named(&name).ok_or("not a format")))]
+    #[arg(long, value_name = "NAME", default_value = "dialogues", value_parser = formats())]
     format: DialogueSet,
     /// Dialogues to choose the best model by [default: the data's validation split, or a twentieth of it]
     #[arg(long, value_name = "FILE")]
@@ -73,8 +72,17 @@ pub struct Train {
     #[arg(long)]
     no_pretraining: bool,
     /// Any other part of the recipe, such as batch=32 or frozen-layers=3; may be repeated
-    #[arg(long, value_name = "KEY=VALUE", value_parser = |text: &str| text.split_once('=').map(|(key, value)| [key, value].map(|part| part.trim().to_owned())).ok_or("give KEY=VALUE"))]
+    #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
     set: Vec<[String; 2]>,
+}
+
+fn formats() -> impl TypedValueParser<Value = DialogueSet> {
+    PossibleValuesParser::new(DialogueSet::ALL.map(DialogueSet::name))
+        .try_map(|name| DialogueSet::named(&name).ok_or("not a format"))
+}
+
+fn key_and_value(text: &str) -> Result<[String; 2], &'static str> {
+    text.split_once('=').map(|(key, value)| [key, value].map(|part| part.trim().to_owned())).ok_or("give KEY=VALUE")
 }
 
 impl Train {

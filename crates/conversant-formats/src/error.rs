@@ -28,11 +28,8 @@ pub enum FormatError {
     NotText { path: PathBuf, line: usize },
     #[error("{path} is not the expected JSON: {cause}")]
     Json { path: PathBuf, cause: serde_json::Error },
-    #[error(
-        "{path} has no header with the columns {} and {}; add one, separated by commas, semicolons or tabs",
-        columns[0], columns[1]
-    )]
-    NoHeader { path: PathBuf, columns: [String; 2] },
+    #[error("{path} has no header with the columns {columns}; add one, separated by commas, semicolons or tabs")]
+    NoHeader { path: PathBuf, columns: String },
     #[error("{path}, line {line}: more than one column is named `{column}`; rename all but one")]
     RepeatedColumn { path: PathBuf, line: usize, column: &'static str },
     #[error("{path}, line {line}: {STRAY_QUOTE}")]

@@ -29,7 +29,8 @@ pub fn read_table(path: &Path) -> Result<ExampleSet, FormatError> {
     table::<false>(path, open(path)?)
 }
 
-/// As [`read_table`], with the columns `term` (or `name` or `command`) and `description` (or `definition` or `meaning`).
+/// As [`read_table`], with the columns `term` (or `name` or `command`) and `description` (or `definition` or
+/// `meaning`).
 pub fn read_glossary(path: &Path) -> Result<ExampleSet, FormatError> {
     table::<true>(path, open(path)?)
 }
@@ -52,7 +53,12 @@ fn table<const GLOSSARY: bool>(path: &Path, input: impl Read) -> Result<ExampleS
                 examples.push(&content, &knowledge);
             }
         }
-        None => return Err(FormatError::NoHeader { path: path.to_owned(), columns: names(GLOSSARY).map(either) }),
+        None => {
+            return Err(FormatError::NoHeader {
+                path: path.to_owned(),
+                columns: names(GLOSSARY).map(either).join(" and "),
+            });
+        }
     }
     examples.finish(path, vec![path.display().to_string()], None)
 }

@@ -20,7 +20,8 @@ const RECENT_MESSAGES: usize = 24;
 static WANTS_A_COPY: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r#"\b (?: repeat|again|say|said|quote|copy|print|echo|spell|correct|fix|proofread|rewrite|rephrase|format|edit
-            |translate|remind|recap | (?:first|last|previous) \s+ (?:message|thing|question|answer|reply|sentence|line) ) \b
+            |translate|remind|recap
+            | (?:first|last|previous) \s+ (?:message|thing|question|answer|reply|sentence|line) ) \b
           | \w \s+ \w+ : | ["“\n]"#,
     )
 });

@@ -7,17 +7,16 @@ use std::time::Instant;
 use conversant_nn::{Bert2trans, LanguageModel, Runtime};
 use serde_json::Value;
 
-use crate::cite::{self, Written};
+use crate::cite::Written;
 use crate::compose::compose;
-use crate::documents::Consulted;
 use crate::explore::Explorers;
-use crate::memory::{Heard, Learnt, identity};
+use crate::memory::{Heard, Learnt};
 use crate::plan::Plan;
 use crate::resources::Resources;
+use crate::write::write;
 use crate::{
-    Backbone, Bert2transBackbone, Dialogue, Documents, Dropped, Error, Exploration, Explorer, Grounding, Injection,
-    Knowledge, Likelihood, LocalBackbone, Memory, Origin, Prompt, RemoteBackbone, Request, Result, Role, Seconds,
-    Settings, StopReason, Turn, Variation, character, converse,
+    Backbone, Bert2transBackbone, Dialogue, Documents, Error, Exploration, Explorer, Knowledge, Likelihood,
+    LocalBackbone, Memory, RemoteBackbone, Result, Role, Seconds, Settings, StopReason, Turn, Variation, character,
 };
 
 const FORGOTTEN: &str = "Done. I have forgotten that.";
@@ -177,7 +176,7 @@ impl Engine {
         let erasure = found.heard.take_if(|heard| heard.only_asks_to_forget() && !self.plan.unchecked);
         let (mut learnt, mut written) = (self.remember(erasure).await?, Written::default());
         if learnt.forgotten.is_empty() {
-            written = self.write(backbone, dialogue, &mut found, composed, &mut show).await?;
+            written = write(&self.plan, backbone, dialogue, &mut found, composed, &mut show).await?;
         } else {
             written.say(FORGOTTEN, &mut show);
         }
@@ -201,50 +200,6 @@ impl Engine {
             seconds: Seconds { total, first_token: first_token.or(Some(total)) },
             calls: found.calls,
         })
-    }
-
-    /// Generates and checks the reply. Its calls, and what its prompt left out, join those of what was `found`.
-    async fn write(
-        &self,
-        backbone: &dyn Backbone,
-        dialogue: &Dialogue,
-        found: &mut Exploration,
-        (prompt, mut left_out): (Prompt, Vec<Dropped>),
-        show: &mut impl FnMut(Event),
-    ) -> Result<Written> {
-        let (plan, user, message) =
-            (&self.plan, identity(dialogue)?, dialogue.last_of_user().map_or("", |(_, text)| text));
-        let failing = if backbone.knows_about(message) { Consulted::Nothing } else { found.consulted.failing() };
-        // The paper's methods keep whatever the model writes, and so does a reply that must be left as it is.
-        let guarded = plan.method.injection == Injection::Late && plan.method.shots == 0 && !plan.unchecked;
-        let request = |prompt| Request::new(prompt, plan.reply.clone(), user);
-        let mut written = match std::mem::take(&mut found.consulted) {
-            Consulted::NotFound(_) => Written::not_found(),
-            Consulted::Evidence(evidence) if plan.checks => {
-                cite::answer(backbone, request(prompt), evidence, show).await?
-            }
-            Consulted::Overview(documents, openings) if plan.checks => cite::overview(documents, openings, show),
-            _ => converse::reply(backbone, request(prompt), guarded, show).await?,
-        };
-        found.calls.append(&mut written.calls);
-        let was_asked = matches!(failing, Consulted::NotFound(_));
-        if written.grounding == Grounding::NotFound && (plan.answers_anyway || !was_asked) {
-            let own = Vec::from_iter(found.knowledge.iter().filter(|found| found.origin != Origin::Retrieved).cloned());
-            let prompt;
-            (prompt, left_out) = compose(backbone, plan, dialogue, &own, &Consulted::Nothing, &found.shots)?;
-            let reply = converse::reply(backbone, request(prompt), guarded, show).await?;
-            written = Written { grounding: if was_asked { Grounding::NotFound } else { Grounding::None }, ..reply };
-        }
-        match (failing, written.grounding) {
-            (Consulted::NotFound(related), Grounding::NotFound) if !plan.answers_anyway => {
-                written.refuse(related.as_ref(), message, show);
-            }
-            (Consulted::Background(passage), Grounding::None) if plan.checks => written.add_aside(&passage, show),
-            _ => {}
-        }
-        found.calls.append(&mut written.calls);
-        found.dropped.extend(left_out);
-        Ok(written)
     }
 
     async fn remember(&self, heard: Option<Heard>) -> Result<Learnt> {

@@ -22,6 +22,7 @@ mod character;
 mod cite;
 mod classify;
 mod compose;
+mod compute;
 mod converse;
 mod documents;
 mod echo;
@@ -43,6 +44,7 @@ mod shots;
 mod sources;
 mod statement;
 mod turn;
+mod write;
 
 pub use backbone::{
     Backbone, Bert2transBackbone, Enough, Key, Likelihood, LocalBackbone, Piece, RemoteBackbone, Request,

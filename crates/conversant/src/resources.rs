@@ -4,11 +4,10 @@ use std::sync::{Arc, OnceLock};
 
 use conversant_nn::{Embedder, Runtime};
 use conversant_store::Store;
-use futures::channel::oneshot;
-use tokio::sync::Semaphore;
 
 use crate::caches::Caches;
 use crate::classify::Classifiers;
+use crate::compute::Compute;
 use crate::{Error, Result, Settings};
 
 /// The most work that an interruption loses.
@@ -21,8 +20,7 @@ pub(crate) struct Resources {
     pub classifiers: Classifiers,
     pub caches: Caches,
     embedder: OnceLock<Embedder>,
-    /// A thread that waits in the pool takes up other work, so without a bound the first job would finish last.
-    computing: Arc<Semaphore>,
+    computing: Compute,
 }
 
 /// No lock is held while loading, since the loader's threads may take up work that needs the same thing.
@@ -47,7 +45,7 @@ impl Resources {
             None => Store::in_memory()?,
         };
         let runtime = settings.runtime()?;
-        let computing = Arc::new(Semaphore::new(runtime.threads()));
+        let computing = Compute::new(&runtime);
         let (classifiers, caches, embedder) = Default::default();
         Ok(Arc::new(Self { settings: settings.clone(), runtime, store, classifiers, caches, embedder, computing }))
     }
@@ -71,11 +69,7 @@ impl Resources {
         Ok(missing.len())
     }
 
-    /// Runs `work` on the compute threads, so that the caller's executor is not held up.
     pub async fn compute<T: Send + 'static>(&self, work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-        let (sender, done) = oneshot::channel();
-        let place = Arc::clone(&self.computing).acquire_owned().await;
-        self.runtime.spawn(move || drop((sender.send(work()), place)));
-        done.await.map_err(|stopped| Error::Backbone(stopped.into()))?
+        self.computing.run(work).await
     }
 }

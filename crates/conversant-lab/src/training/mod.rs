@@ -5,7 +5,9 @@ mod plot;
 mod recipe;
 mod run;
 mod schedule;
+mod standing;
 
 pub use lessons::Material;
 pub use recipe::{Changes, Recipe};
-pub use run::{Ending, Standing, Training, Validation};
+pub use run::Training;
+pub use standing::{Ending, Standing, Validation};

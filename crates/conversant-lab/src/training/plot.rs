@@ -27,7 +27,8 @@ pub(super) fn losses(steps: &[f32], validations: &[Validation]) -> String {
     let share = |axis: &[f64], value: f64| (value - axis[0]) / (axis[axis.len() - 1] - axis[0]);
     let (x, y) = (|step| left + width * share(&axes[0], step), |loss| top + height * (1.0 - share(&axes[1], loss)));
     let mut svg = format!(
-        r##"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 640 360" font-family="sans-serif" font-size="13" fill="#444">
+        r##"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 640 360"
+ font-family="sans-serif" font-size="13" fill="#444">
 <rect width="640" height="360" fill="#fff"/><text x="{left}" y="24">Loss, in nats for each word piece</text>
 <text x="{}" y="352" text-anchor="middle">Steps</text>
 "##,

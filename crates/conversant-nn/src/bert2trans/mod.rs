@@ -7,6 +7,7 @@ mod network;
 mod pointer;
 mod saving;
 mod spelling;
+mod start;
 mod trainer;
 mod whole_words;
 
@@ -16,4 +17,5 @@ pub use layout::{Context, Source};
 pub use model::{Bert2trans, Reply};
 pub(crate) use network::Network;
 pub(crate) use pointer::Pointer;
-pub use trainer::{Lesson, Loss, Rates, Start, Trainer};
+pub use start::Start;
+pub use trainer::{Lesson, Loss, Rates, Trainer};

@@ -64,11 +64,6 @@ impl Bert2trans {
         &self.layout.tokenizer
     }
 
-    /// The threads that it runs on.
-    pub fn runtime(&self) -> &Runtime {
-        &self.runtime
-    }
-
     /// What it would read of `context`.
     pub fn source(&self, context: &Context) -> Result<Source> {
         self.layout.source(context, self.design())

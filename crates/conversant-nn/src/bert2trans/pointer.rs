@@ -1,4 +1,4 @@
-//! The paper's equations 8 to 11: a gate mixes the vocabulary's distribution with the decoder's attention to the source.
+//! The paper's equations 8 to 11: a gate mixes the vocabulary's distribution with the attention to the source.
 
 use std::ops::Range;
 

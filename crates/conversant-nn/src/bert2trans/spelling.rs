@@ -1,5 +1,5 @@
-//! Turns tokens back into writing. BERT's tokens have no spaces, and often no capitals or accents. What was copied takes
-//! them from the source, and the rest from the habits of the replies that the model learnt.
+//! Turns tokens back into writing. BERT's tokens have no spaces, and often no capitals or accents. What was copied
+//! takes them from the source, and the rest from the habits of the replies that the model learnt.
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;

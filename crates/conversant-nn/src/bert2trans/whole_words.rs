@@ -1,6 +1,6 @@
-//! Keeps a reply to whole words. A model that copies piece by piece may skip or repeat one, and `QZ-7781` for `QZ-7781X`
-//! looks right. So a word must be one of the source's or one that the model has learnt, and a name that it has begun to
-//! copy must be finished.
+//! Keeps a reply to whole words. A model that copies piece by piece may skip or repeat one, and `QZ-7781` for
+//! `QZ-7781X` looks right. So a word must be one of the source's or one that the model has learnt, and a name that it
+//! has begun to copy must be finished.
 
 use std::collections::BTreeSet;
 

@@ -6,7 +6,7 @@ use candle_core::{Device, Tensor};
 use rayon::prelude::*;
 
 use super::attention::Memory;
-use super::{CrossAttention, FeedForward, Input, Norm, Rotary, SelfAttention, from_rows};
+use super::{CrossAttention, FeedForward, Input, Norm, Rotary, SelfAttention, from_rows, spans};
 use crate::checkpoint::Matrix;
 use crate::kernels::pages::Pages;
 use crate::kernels::{Rows, fill_rows, rowwise};
@@ -120,8 +120,8 @@ impl Stack {
 
     /// As [`Self::encode`], for the first row of each sequence only.
     pub fn encode_first_tokens(&self, sequences: &[&[u32]]) -> Result<Tensor> {
-        let firsts =
-            sequences.iter().scan(0, |start, tokens| Some(std::mem::replace(start, *start + tokens.len() as u32)));
+        let spans = spans(&Vec::from_iter(sequences.iter().map(|tokens| tokens.len())));
+        let firsts = spans.into_iter().map(|rows| rows.start as u32);
         self.forward(sequences, &mut [], Some(&Tensor::from_iter(firsts, &Device::Cpu)?))
     }
 

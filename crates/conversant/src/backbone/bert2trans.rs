@@ -3,15 +3,14 @@
 use std::sync::Arc;
 
 use conversant_nn::{Bert2trans, Checkpoint, Context, Runtime, Source};
-use futures::channel::oneshot;
 use futures::future::BoxFuture;
 use futures::stream::BoxStream;
 use futures::{FutureExt, StreamExt};
-use tokio::sync::Semaphore;
 
 use super::{Backbone, Likelihood, Piece, Request, Usage};
 use crate::cite::MARK;
-use crate::{Conversation, Dropped, Error, FewShot, Glossary, Kind, Prompt, Result, StopReason};
+use crate::compute::Compute;
+use crate::{Conversation, Dropped, FewShot, Glossary, Kind, Prompt, Result, StopReason};
 
 /// The paper's.
 const BEAMS: usize = 5;
@@ -22,28 +21,22 @@ pub struct Bert2transBackbone(Arc<Loaded>);
 struct Loaded {
     model: Bert2trans,
     glossary: Glossary,
-    /// One for each thread, so that requests are answered in the order in which they came.
-    places: Arc<Semaphore>,
+    computing: Compute,
 }
 
 impl Bert2transBackbone {
     /// Loads the model, with its glossary if it has one.
     pub fn load(checkpoint: &Checkpoint, runtime: &Runtime) -> Result<Self> {
         let (model, glossary) = (Bert2trans::load(checkpoint, runtime)?, Glossary::of(checkpoint)?);
-        Ok(Self(Arc::new(Loaded { model, glossary, places: Arc::new(Semaphore::new(runtime.threads())) })))
+        Ok(Self(Arc::new(Loaded { model, glossary, computing: Compute::new(runtime) })))
     }
 
-    /// Nothing is done for a future that is dropped before its turn.
     fn compute<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Loaded) -> Result<T> + Send + 'static,
     ) -> BoxFuture<'static, Result<T>> {
-        let (loaded, (sender, done)) = (Arc::clone(&self.0), oneshot::channel());
-        Box::pin(async move {
-            let (place, runtime) = (Arc::clone(&loaded.places).acquire_owned().await, loaded.model.runtime().clone());
-            runtime.spawn(move || drop((sender.send(work(&loaded)), place)));
-            done.await.map_err(|stopped| Error::Backbone(stopped.into()))?
-        })
+        let (waiting, working) = (Arc::clone(&self.0), Arc::clone(&self.0));
+        Box::pin(async move { waiting.computing.run(move || work(&working)).await })
     }
 }
 

@@ -19,7 +19,7 @@ pub(crate) use marks::MARK;
 
 const NOT_FOUND: &str = "The documents don't cover that.";
 /// Between an ordinary reply and something that the documents say on its subject.
-const ASIDE: &str = " From the documents: ";
+const ASIDE: &str = "\n\nFrom the documents: ";
 /// Added for the second try, which would otherwise repeat the first.
 const RETRY_HEAT: f32 = 0.5;
 

@@ -5,13 +5,11 @@ use std::sync::Arc;
 use conversant_store::{StoredPassage, keywords};
 
 use super::Documents;
+use super::asking::{asks_about, asks_what_is, has_a_premise, superlative};
 use super::bonus::is_option;
 use super::entities::Entity;
 use super::evidence::{Evidence, MOST_DOUBT};
-use super::purpose::{
-    Purpose, asks_about, asks_what_is, has_a_premise, is_put_as_a_question, purpose, superlative, tells_of_trouble,
-    without_pleasantry,
-};
+use super::purpose::{Purpose, is_put_as_a_question, purpose, tells_of_trouble, without_pleasantry};
 use super::question::{Question, closing_question};
 use super::readings::Exchange;
 use super::search::{Hit, RERANK_TOKENS, Searcher};

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use conversant_store::{StoredPassage, keywords, searched_text};
 
+use super::asking::{asks_about, asks_for_a_fact, has_a_premise, is_yes_or_no};
 use super::bonus::is_option;
-use super::purpose::{asks_about, asks_for_a_fact, has_a_premise, is_yes_or_no};
 use super::subject::names;
 use super::verifier::{ShortAnswer, Verifier};
 use crate::Result;

@@ -1,5 +1,6 @@
 //! The user's documents: keeping a collection in step with its files, and finding what answers a dialogue.
 
+mod asking;
 mod background;
 mod bonus;
 mod consult;
@@ -23,11 +24,11 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use conversant_nn::Reranker;
 use conversant_store::{Collection, StoredFile};
 
+pub(crate) use asking::is_yes_or_no;
 pub(crate) use bonus::is_option;
 pub(crate) use consult::{Consulted, Judging};
 pub(crate) use evidence::Evidence;
 pub use glossary::Glossary;
-pub(crate) use purpose::is_yes_or_no;
 pub use search::Hit;
 pub use sync::Synced;
 pub(crate) use verifier::Verifier;

@@ -25,7 +25,8 @@ static PLEASANTRY: LazyLock<Regex> = LazyLock::new(|| {
         | (?:i\s+have|i've\s+got|got) \s+a\s+ (?:quick\s+)? question";
     let about_us = r"(?:who|what)\s+are\s+you | what(?:'s|\s+is|\s+was)\s+(?:your|my)\s+name | what\s+can\s+you\s+do
         | what\s+do\s+you\s+(?:know|remember)\s+about\s+me
-        | are\s+you\s+(?: there | an?\s+ (?:real\s+)? (?:ai|(?:ro|chat)?bot|human|person|machine|computer) ) | (?:is\s+)? any(?:one|body)\s+t?here
+        | are\s+you\s+(?: there | an?\s+ (?:real\s+)? (?:ai|(?:ro|chat)?bot|human|person|machine|computer) )
+        | (?:is\s+)? any(?:one|body)\s+t?here
         | (?:can\s+you\s+)? (?: tell\s+me\s+a\s+joke | help\s+me (?:\s+with\s+something)? \s*[?.!]*$ )";
     let greeting = r"good\s*(?:morning|afternoon|evening|night|bye) | have\s+a\s+\w+\s+(?:day|one|evening|weekend)
         | see\s+you (?:\s+later)? | hi | hiya | hello | hey | yo | bye | ^(?:morning|evening)";
@@ -48,8 +49,8 @@ static OVERVIEW: LazyLock<Regex> = LazyLock::new(|| {
             | what\s+can\s+i\s+ask (?:\s+you)? (?:\s+about)? ) \W*$"
     ))
 });
-const AUXILIARIES: &str = "is|are|was|were|do|does|did|can|could|should|will|would|has|have|must|may|am";
-const QUESTION_WORDS: &str = "what|which|who|whom|whose|when|where|why|how";
+pub(super) const AUXILIARIES: &str = "is|are|was|were|do|does|did|can|could|should|will|would|has|have|must|may|am";
+pub(super) const QUESTION_WORDS: &str = "what|which|who|whom|whose|when|where|why|how";
 static ASKING: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&format!(
         r"(?:^|[.!,]\s+) \W* (?:please\s+)?
@@ -100,8 +101,8 @@ pub(super) fn is_chatty(message: &str) -> bool {
 pub(super) fn tells_of_trouble(remark: &str) -> bool {
     static TROUBLE: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r"\b (?: errors?|fail\w*|broke\w*|crash\w*|stuck|stopped|keeps?|wrong|missing|lost|forgot\w*|damaged|problem|issue
-                | (?:wo|ca|does|is|has)n['’]?t | cannot | not\s+\w+ing | unable | need )\b",
+            r"\b (?: errors?|fail\w*|broke\w*|crash\w*|stuck|stopped|keeps?|wrong|missing|lost|forgot\w*|damaged
+                | problem|issue | (?:wo|ca|does|is|has)n['’]?t | cannot | not\s+\w+ing | unable | need )\b",
         )
     });
     TROUBLE.is_match(remark)
@@ -115,11 +116,6 @@ pub(super) fn without_pleasantry(message: &str) -> &str {
     rest.filter(|rest| !rest.is_empty()).unwrap_or(message)
 }
 
-/// Whether `question` takes something for granted that may be false.
-pub(super) fn has_a_premise(question: &str) -> bool {
-    is_yes_or_no(question) || question.to_lowercase().starts_with("why ")
-}
-
 /// Whether all that `message` asks is what the listener likes, thinks or has experienced, which no document could say.
 /// "Do you ship to Spain?" is not such a question.
 fn is_about_the_listener(message: &str) -> bool {
@@ -129,7 +125,8 @@ fn is_about_the_listener(message: &str) -> bool {
                     (?: like|love|enjoy|prefer|agree|think|feel|remember|watch|see|play|wish )
                 | (?:are|were) \s+ (?:you|u) \s+ (?: a\s+(?:\w+\s+)?fan|familiar|into|interested|surprised )
                 | did \s+ (?:you|u) \s+ know | (?:isn't|wasn't|doesn't|aren't) \s+ (?:it|he|she|they|that) \s*\?
-                | (?:will|were) \s+ (?:you|u) \s+ ever | have \s+ (?:you|u) \s+ (?:already\s+)? (?: ever|seen|heard|been|read|watched|tried|played )
+                | (?:will|were) \s+ (?:you|u) \s+ ever | have \s+ (?:you|u) \s+ (?:already\s+)?
+                    (?: ever|seen|heard|been|read|watched|tried|played )
                 | your \s+ (?: favou?rite|opinion|thoughts ) | (?:what|how) \s+ about \s+ you(?:rself)?
                 | and\s+you \s*\? | (?:do|are|have) \s+ you \b [^?]* \b yourself ) ",
         )
@@ -137,69 +134,6 @@ fn is_about_the_listener(message: &str) -> bool {
     let mut questions =
         message.split_inclusive('?').filter(|part| part.ends_with('?') || ASKING.is_match(part)).peekable();
     questions.peek().is_some() && questions.all(|question| PERSONAL.is_match(question))
-}
-
-/// Whether `text` is worded as a question, and is not just a phrase with a question mark.
-pub(super) fn is_whole_question(text: &str) -> bool {
-    static WORDED: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(&format!(r"(?:^|[.!,:]\s+) \W* (?:{AUXILIARIES}) (?:n't)? \b | \b (?:{QUESTION_WORDS}) \s+ \w"))
-    });
-    WORDED.is_match(text)
-}
-
-pub(crate) fn is_yes_or_no(question: &str) -> bool {
-    static OPENING: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(&format!(r"(?:^|[.!,]\s+) \W* (?:so\s+)? (?:{AUXILIARIES}) (?:n't)? \b | ,\s*(?:right|correct)\?"))
-    });
-    OPENING.is_match(question)
-}
-
-/// Whether a name, a number or a few words would answer `question`.
-pub(super) fn asks_for_a_fact(question: &str) -> bool {
-    static FACT: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"\b (?: who|whom|whose|when|where|which|what|how\s+(?:many|much|long|old|far|often) ) \b | ^name\b")
-    });
-    static MEANING: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b (?: do|mean|for ) \W*$ | \s-"));
-    FACT.is_match(question) && !MEANING.is_match(question) && !is_yes_or_no(question) && !asks_how_to(question)
-}
-
-pub(super) fn asks_how_to(question: &str) -> bool {
-    static HOW_TO: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"\b (?: how \s+ (?: to | (?:do|can|should|would) \s+ (?:i|we|you|one) )
-                | i \s+ (?:don't\s+)? (?:want|need) | (?:which|what) \s+ (?:flag|option) | a\s+way\s+to
-                | am\s+i\s+(?:missing|doing\s+wrong) ) \b | , \s* how \W*$",
-        )
-    });
-    HOW_TO.is_match(question)
-}
-
-/// The word, in lower case, by which `question` asks to compare or add up.
-pub(super) fn superlative(question: &str) -> Option<String> {
-    static COMPARING: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"\b (?: interest|request|guest|forest|contest|harvest|manifest|digest|suggest|protest|invest|chest
-            | (?<word> \w{2,}est | best|worst|most|least|cheaper|average|total ) ) \b",
-        )
-    });
-    COMPARING.captures_iter(question).find_map(|found| Some(found.name("word")?.as_str().to_lowercase()))
-}
-
-/// Whether `question` asks for whatever stands under `heading`, as "tell me about the warranty" does.
-pub(super) fn asks_about(question: &str, heading: &str) -> bool {
-    static OPEN: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"\b (?: tell\s+me (?:\s+more)? \s+about | explain|describe ) \b (?<subject> .* )"));
-    let (subject, heading) =
-        (OPEN.captures(question).map(|found| keywords(&found["subject"])).unwrap_or_default(), keywords(heading));
-    !subject.is_empty() && subject.iter().all(|word| heading.contains(word))
-}
-
-/// Whether `question` only asks what `name` is, does or means.
-pub(super) fn asks_what_is(question: &str, name: &str) -> bool {
-    let idle = keywords(&format!("{name} use command program tool tell mean stand explain describe define"));
-    let asks_otherwise =
-        ["who", "when", "where", "why", "how"].iter().any(|word| question.to_lowercase().starts_with(word));
-    !asks_otherwise && keywords(question).iter().all(|word| idle.contains(word))
 }
 
 #[cfg(test)]

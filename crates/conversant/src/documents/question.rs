@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use conversant_store::keywords;
 use regex::Regex;
 
+use super::asking::{asks_how_to, is_whole_question};
 use super::entities::{Entity, Names};
-use super::purpose::{asks_how_to, is_whole_question};
 use super::subject::Subject;
 use crate::pattern;
 

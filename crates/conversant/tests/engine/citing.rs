@@ -122,7 +122,7 @@ fn a_chat_gets_a_cited_aside_and_is_not_left_with_a_bare_refusal() {
     let (turn, _) = rig.answer(&[hermes], &["Never."]);
     assert_eq!((&*turn.reply, turn.grounding), ("Never.", Grounding::None));
     let (turn, _) = rig.answer(&["I love getting parcels.", "Who doesn't?", hermes], &["Never."]);
-    assert_eq!(turn.reply, "Never. From the documents: Parcels are sent with Hermes and cost 4.50 pounds. [1]");
+    assert_eq!(turn.reply, "Never.\n\nFrom the documents: Parcels are sent with Hermes and cost 4.50 pounds. [1]");
     assert_eq!((turn.grounding, turn.citations.len()), (Grounding::None, 1));
     let (_, _, prompt) = rig.turn(&dialogue(&[hermes, &turn.reply, "I hear that they are slow with parcels."]));
     assert!(
