@@ -57,14 +57,18 @@ pub enum LabError {
     OtherData { path: PathBuf },
     #[error("the loss is not a number after {steps} steps, and {kept}; train again with lower rates")]
     Diverged { steps: u64, kept: String },
-    #[error(transparent)]
-    Model(#[from] conversant::ModelError),
     #[error("{0}")]
     Rating(String),
     #[error(transparent)]
     Engine(#[from] conversant::Error),
     #[error(transparent)]
     Format(#[from] conversant_formats::FormatError),
+}
+
+impl From<conversant::ModelError> for LabError {
+    fn from(error: conversant::ModelError) -> Self {
+        Self::Engine(error.into())
+    }
 }
 
 impl LabError {
