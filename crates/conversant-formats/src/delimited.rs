@@ -62,8 +62,13 @@ pub(crate) fn rows(
         let rest = &text[start.byte() as usize..];
         let written = rest.trim_start_matches('\n');
         let line = first_line + (start.line() as usize - 1) + (rest.len() - written.len());
-        match spells(written, &cells) {
-            true => Ok(Some(Row { line, cells })),
+        if spells(written, &cells) {
+            return Ok(Some(Row { line, cells }));
+        }
+        // Most programs write TSV without quoting. A quote that has swallowed no tab or line is then only text.
+        let bare = text[text.len() - written.len()..reader.position().byte() as usize].trim_end_matches('\n');
+        match delimiter == b'\t' && !bare.contains('\n') && bare.split('\t').count() == cells.len() {
+            true => Ok(Some(Row { line, cells: bare.split('\t').collect() })),
             false => Err(FormatError::Quote { path: path.to_owned(), line }),
         }
     };

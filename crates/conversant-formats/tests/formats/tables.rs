@@ -40,7 +40,7 @@ fn a_table_that_could_be_misread_is_refused_with_its_line() {
         ("t.csv", b"Title\ncontent,knowledge\n\"a,b\n\"c\",d\n", "line 3: a quote is not closed"),
         ("t.csv", b"content,knowledge\na,\"b\nc,d\n", "line 2: a quote is not closed"),
         ("t.csv", b"content,knowledge\na, \"b\"\n", "line 2: a quote is not closed"),
-        ("t.tsv", b"content\tknowledge\n\"No,\" she said\tb\n", "line 2: a quote is not closed"),
+        ("t.tsv", b"content\tknowledge\n\"No, she said\tb\n", "line 2: a quote is not closed"),
         (
             "t.csv",
             b"content,knowledge\r\n\"a\r\nb\",c\r\nd, e,f\r\n",
@@ -94,4 +94,10 @@ proptest! {
     fn no_text_makes_the_reader_panic(body in "[aé\",;\t\r\n \u{feff}]{0,24}") {
         let _ = parse_table("t.csv", format!("content,knowledge\n{body}").as_bytes());
     }
+}
+
+#[test]
+fn a_tsv_cell_may_open_with_a_quotation() {
+    let table = conversant_formats::parse_table("t.tsv", b"content\tknowledge\r\n\"No,\" she said\tb\r\nc\td").unwrap();
+    assert_eq!(Vec::from_iter(table.examples.iter().map(|row| &*row.content)), ["\"No,\" she said", "c"]);
 }
