@@ -2,10 +2,11 @@
 
     python tools/invented_names.py write DIR
     conversant train --data DIR/train.jsonl --out MODEL --minutes 3
-    conversant reply DIR/test.jsonl --model MODEL --json | python tools/invented_names.py check DIR
+    conversant reply DIR/test.jsonl --model MODEL --json | python tools/invented_names.py check DIR/test.jsonl
 
 Each dialogue's knowledge has three facts with an invented name each, and the user asks for one. A reply is right if it
-holds that name exactly as it was written, and neither of the others.
+holds that name exactly as it was written, and neither of the others. The names of test.jsonl are new ones of the
+training syllables. Those of foreign.jsonl have other syllables, and so word pieces that no training reply has.
 """
 
 import json
@@ -23,9 +24,12 @@ FACTS = [
 ]
 
 
-def invent(kind: str, chance: random.Random) -> str:
+def invent(kind: str, is_foreign: bool, chance: random.Random) -> str:
+    onsets = ["ch", "sh", "th", "wh", "qu", "j", "w", "h", "c", "x"] if is_foreign else list("bdfgklmnprstvz")
+    endings = ["ay", "ew", "oy", "ough", "ich", "yx"] if is_foreign else list("aeiou")
+
     def word() -> str:
-        return "".join(chance.choice("bdfgklmnprstvz") + chance.choice("aeiou") for _ in range(chance.randint(2, 4)))
+        return "".join(chance.choice(onsets) + chance.choice(endings) for _ in range(chance.randint(2, 4)))
 
     return {
         "device": f"/dev/{word()}{chance.randint(0, 9)}",
@@ -37,11 +41,11 @@ def invent(kind: str, chance: random.Random) -> str:
 def write(folder: Path) -> None:
     chance, used = random.Random(1), set[str]()
     folder.mkdir(parents=True, exist_ok=True)
-    for split, count in (("train", 20_000), ("test", 300)):
+    for split, count in (("train", 20_000), ("test", 300), ("foreign", 300)):
         lines: list[str] = []
         while len(lines) < count:
             facts = chance.sample(FACTS, 3)
-            names = [invent(kind, chance) for *_, kind in facts]
+            names = [invent(kind, split == "foreign", chance) for *_, kind in facts]
             if used.isdisjoint(names):
                 used.update(names)
                 knowledge = " ".join(fact[0].format(name) for fact, name in zip(facts, names))
@@ -51,8 +55,8 @@ def write(folder: Path) -> None:
         (folder / f"{split}.jsonl").write_text("".join(lines))
 
 
-def check(folder: Path) -> None:
-    cases = [json.loads(line) for line in (folder / "test.jsonl").read_text().splitlines()]
+def check(dialogues: Path) -> None:
+    cases = [json.loads(line) for line in dialogues.read_text().splitlines()]
     replies = [json.loads(line)["reply"].removesuffix(".").split() for line in sys.stdin]
     right = sum(
         [name for name in case["names"] if name in words] == [case["names"][case["asked"]]]

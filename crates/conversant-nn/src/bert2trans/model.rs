@@ -78,8 +78,9 @@ impl Bert2trans {
             let first = network.first_pass(&read)?;
             let drafting = Decoding { max_tokens: usize::MAX, min_tokens: 0, ..decoding.clone() };
             let pass = network.second_pass(&read, &first, &drafting)?.unwrap_or(first);
-            let tokens =
-                network.generate(&read, pass.clone(), decoding, Some(&self.whole_words.for_source(source)))?.remove(0);
+            // Finishing a name from the source is a way of copying, which a baseline without the gate must not have.
+            let rule = self.design().copy.then(|| self.whole_words.for_source(source));
+            let tokens = network.generate(&read, pass.clone(), decoding, rule.as_ref())?.remove(0);
 
             let (prediction, said) =
                 (network.follow(&read, pass, &[&tokens])?, tokens.strip_suffix(&[self.layout.end]));
