@@ -12,7 +12,7 @@ const compare = byId("compare", HTMLButtonElement);
 /** @param {Info} info */
 export function offerMethods({ method, methods }) {
   offer(first, methods, method);
-  offer(second, methods, methods.findLast((each) => each !== method) ?? method);
+  offer(second, methods, method === "plain" ? "grounded" : "plain");
   first.hidden = false;
   compare.hidden = false;
 }
