@@ -48,13 +48,12 @@ impl Material {
     pub(super) fn lessons(&self, tokenizer: &Tokenizer, kept: Glossary, settings: &Settings) -> Result<Lessons> {
         let glossary = self.glossary.as_deref().map(Glossary::read).transpose()?.unwrap_or(kept);
         let mut training = self.read(&self.data, Split::Train)?;
-        let [own, test] =
-            [Split::Validation, Split::Test].map(|split| match self.format.read(&self.data, Some(split)) {
-                Err(FormatError::NoSuchSplit { .. }) => Ok(None),
-                corpus => corpus.map(|corpus| {
-                    Some(corpus).filter(|corpus| training.split == Some(Split::Train) && corpus.split == Some(split))
-                }),
-            });
+        let beside =
+            |split| match (training.split == Some(Split::Train)).then(|| self.format.read(&self.data, Some(split))) {
+                None | Some(Err(FormatError::NoSuchSplit { .. })) => Ok(None),
+                Some(corpus) => corpus.map(|corpus| Some(corpus).filter(|corpus| corpus.split == Some(split))),
+            };
+        let [own, test] = [Split::Validation, Split::Test].map(beside);
         let (given, mut seen) =
             (self.validation.as_ref().map(|path| self.read(path, Split::Validation)).transpose()?, Seen::default());
         let (validation, test) = (given.or(own?), test?);

@@ -46,8 +46,9 @@ impl Exchange {
 
     /// Whether `message` goes on with a chat, in which nothing has been looked up.
     pub fn is_chat(message: &str, earlier: &[Self]) -> bool {
-        earlier.iter().any(|exchange| is_chatty(&exchange.message) || is_chatty(message))
+        !earlier.is_empty()
             && !earlier.iter().any(|exchange| exchange.was_looked_up)
+            && (is_chatty(message) || earlier.iter().any(|exchange| is_chatty(&exchange.message)))
     }
 }
 
