@@ -48,7 +48,7 @@ pub enum Command {
     /// Train a small model of your own, which copies from its knowledge
     Train(crate::train::Train),
     /// Measure the speed or the accuracy of the models on this machine
-    Bench(Bench),
+    Bench(crate::bench::Bench),
     /// Parse one file for a parent process
     #[command(name = READ_DOCUMENT, hide = true)]
     ReadDocument { path: PathBuf },
@@ -138,20 +138,4 @@ pub enum Sources {
         /// As `sources list` shows it
         name: String,
     },
-}
-
-#[derive(Args)]
-pub struct Bench {
-    /// Instead of speed, measure how far int8 is from f32 on the dialogues in FILE
-    #[arg(long, value_name = "FILE")]
-    pub accuracy: Option<PathBuf>,
-    /// Instead, time the training of Bert2trans with this encoder
-    #[arg(long, value_name = "MODEL", conflicts_with = "accuracy")]
-    pub training: Option<String>,
-    /// The length of the prompt
-    #[arg(long, value_name = "N", default_value_t = 512, value_parser = value_parser!(u32).range(1..=1 << 20))]
-    pub prompt_tokens: u32,
-    /// Report the median of this many runs
-    #[arg(long, value_name = "N", default_value_t = 3, value_parser = value_parser!(u16).range(1..))]
-    pub runs: u16,
 }

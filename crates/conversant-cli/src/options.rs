@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Context;
 use clap::Args;
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
-use conversant::{ChildReader, Key, Precision, Settings};
+use conversant::{ChildReader, Device, Key, Precision, Settings};
 
 use crate::arguments::READ_DOCUMENT;
 use crate::show::Format;
@@ -68,10 +68,16 @@ pub struct Options {
     /// Leave out emotion, topic, persona, event, world or a kind of your own; may be repeated
     #[arg(long, global = true, value_name = "KIND", value_delimiter = ',')]
     without: Vec<String>,
-    /// f32 is the slow reference [default: int8]
+    /// f32 is the slow reference; a GPU takes int8 to mean bf16 [default: int8]
     #[arg(long, global = true, value_parser = PossibleValuesParser::new(["int8", "f32"])
         .map(|name| if name == "f32" { Precision::F32 } else { Precision::Int8 }))]
     precision: Option<Precision>,
+    /// cpu, or cuda, cuda:N or metal in a build with that feature [default: cpu]
+    #[arg(long, global = true)]
+    device: Option<Device>,
+    /// Guess no tokens from the prompt; replies are the same, and slower where they quote it
+    #[arg(long, global = true)]
+    no_drafts: bool,
     /// The most tokens in a prompt with its reply [default: 4096, or the model's own if smaller]
     #[arg(long, global = true, value_name = "TOKENS", value_parser = at_least_one)]
     context: Option<NonZeroUsize>,
@@ -151,6 +157,8 @@ impl Options {
             persona: self.persona.clone().or(file.persona),
             without: [file.without, self.without.clone()].concat(),
             precision: self.precision.unwrap_or(file.precision),
+            device: self.device.unwrap_or(file.device),
+            drafts: file.drafts && !self.no_drafts,
             context: self.context.or(file.context),
             temperature: self.temperature.or(file.temperature),
             top_p: self.top_p.or(file.top_p),

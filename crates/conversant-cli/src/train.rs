@@ -119,7 +119,7 @@ pub async fn run(settings: Settings, format: Format, searches: bool, train: Trai
             (train.changes(settings.seed)?, train);
         let material = Material { data, format: form, validation, glossary, searches };
         let mut training = Training::open(&material, &changes, &out, resume, &settings)?;
-        introduce(&training, &settings);
+        introduce(&training);
         tokio::spawn(async move {
             crate::http::signal().await;
             stop.store(true, Ordering::Relaxed);
@@ -135,7 +135,7 @@ pub async fn run(settings: Settings, format: Format, searches: bool, train: Trai
     tokio::task::spawn_blocking(work).await?
 }
 
-fn introduce(training: &Training, settings: &Settings) {
+fn introduce(training: &Training) {
     let ([replies, known, validated], steps) = (training.replies(), training.standing().steps);
     if training.leaked() > 0 {
         show::aside(format!(
@@ -143,7 +143,7 @@ fn introduce(training: &Training, settings: &Settings) {
             training.leaked()
         ));
     }
-    let arithmetic = conversant_nn::training_arithmetic(settings.precision);
+    let arithmetic = training.arithmetic();
     show::aside(format!(
         "learning {replies} replies in {arithmetic}, {known} of them with knowledge, and validating on {validated}"
     ));

@@ -8,7 +8,7 @@ use sha2::Digest;
 
 use crate::architectures::{Architecture, bert};
 use crate::kernels::rowwise;
-use crate::layers::{Stack, in_passes, with_values};
+use crate::layers::{Stack, with_values};
 use crate::{Checkpoint, ModelError, Result, Runtime, Tokenizer};
 
 /// Turns texts into vectors of length one, whose dot product is their cosine similarity.
@@ -105,8 +105,7 @@ impl Embedder {
                 checkpoint.json::<TextConfig>("tokenizer_config.json")?.and_then(|config| config.max_seq_length);
         }
         let tokenizer = Tokenizer::load(checkpoint)?;
-        let bert::Encoder { stack, context, fingerprint, .. } =
-            runtime.run(|| bert::load(checkpoint, runtime.precision))?;
+        let bert::Encoder { stack, context, fingerprint, .. } = runtime.run(|| bert::load(checkpoint, runtime))?;
         let max_tokens = max_seq_length.map_or(context, |length| context.min(length as usize));
         let digest = fingerprint.chain_update(format!("{pooling:?} {max_tokens} {lower_case}")).finalize();
         let fingerprint = digest[..12].iter().map(|byte| format!("{byte:02x}")).collect();
@@ -141,8 +140,9 @@ impl Embedder {
                 text => self.tokenizer.encode_start(text, self.max_tokens),
             });
             let tokens: Vec<Vec<u32>> = tokens.collect::<Result<_>>()?;
-            let vectors =
-                in_passes(&tokens.iter().map(Vec::as_slice).collect::<Vec<_>>(), |pass| self.embed_pass(pass))?;
+            let vectors = self
+                .stack
+                .in_passes(&tokens.iter().map(Vec::as_slice).collect::<Vec<_>>(), |pass| self.embed_pass(pass))?;
             Ok((vectors, tokens.iter().map(Vec::len).sum()))
         })
     }

@@ -58,6 +58,8 @@ pub enum ModelError {
     NotANumber,
     #[error("the system has no room for the model: {0}; free some memory or use fewer threads")]
     Resources(String),
+    #[error("cannot use the device {device}: {cause}")]
+    Device { device: String, cause: String },
     #[error(transparent)]
     Tensor(#[from] candle_core::Error),
 }

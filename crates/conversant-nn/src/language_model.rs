@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use crate::architectures::{Architecture, Network};
 use crate::divergence::surprise;
-use crate::layers::{Input, in_passes, with_values};
+use crate::layers::{Input, with_values};
 use crate::{Cache, Checkpoint, ModelError, Result, Runtime, Step, Tokenizer};
 
 /// A loaded model with its tokenizer. Use a [`Batcher`](crate::Batcher) to generate with it.
@@ -50,7 +50,7 @@ impl LanguageModel {
                 None => {}
             }
         }
-        let network = runtime.run(|| load_network(checkpoint, runtime.precision))?;
+        let network = runtime.run(|| load_network(checkpoint, runtime))?;
         Ok(Self { name, network, tokenizer, end_tokens, runtime: runtime.clone() })
     }
 
@@ -87,7 +87,7 @@ impl LanguageModel {
         match &self.network.encoder {
             Some((encoder, first_token)) => {
                 let caches = self.runtime.run(|| {
-                    in_passes(prompts, |pass| {
+                    encoder.in_passes(prompts, |pass| {
                         let lengths: Vec<_> = pass.iter().map(|prompt| prompt.len()).collect();
                         decoder.caches_for(&[(&encoder.encode(pass)?, &lengths)])
                     })

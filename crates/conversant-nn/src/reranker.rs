@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use crate::architectures::{Architecture, bert};
-use crate::layers::{Input, Linear, Stack, in_passes, with_values};
+use crate::layers::{Input, Linear, Stack, with_values};
 use crate::{Checkpoint, ModelError, Result, Runtime, Tokenizer};
 
 /// Scores passages for a query.
@@ -29,8 +29,7 @@ impl Reranker {
             return Err(wrong_job());
         }
         let tokenizer = Tokenizer::load(checkpoint)?;
-        let bert::Encoder { mut stack, context, head, .. } =
-            runtime.run(|| bert::load(checkpoint, runtime.precision))?;
+        let bert::Encoder { mut stack, context, head, .. } = runtime.run(|| bert::load(checkpoint, runtime))?;
         stack.embedding.separator = tokenizer.encode("")?.pop();
         Ok(Self { stack, head: head.ok_or_else(wrong_job)?, tokenizer, context, runtime: runtime.clone() })
     }
@@ -51,7 +50,7 @@ impl Reranker {
                 spent += pair.len();
                 spent <= budget || spent == pair.len()
             });
-            in_passes(&paid.collect::<Vec<_>>(), |pass| {
+            self.stack.in_passes(&paid.collect::<Vec<_>>(), |pass| {
                 let [pooler, classifier] = &self.head;
                 let pooled = pooler.forward(Input::Plain(&self.stack.encode_first_tokens(pass)?))?.tanh()?;
                 with_values(&classifier.forward(Input::Plain(&pooled))?, <[f32]>::to_vec)

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::time::Instant;
 
-use conversant_nn::{Bert2trans, LanguageModel, Runtime};
+use conversant_nn::{Batcher, Bert2trans, LanguageModel, Runtime};
 use serde_json::Value;
 
 use crate::cite::Written;
@@ -217,8 +217,9 @@ fn backbone(settings: &Settings, runtime: &Runtime) -> Result<Arc<dyn Backbone>>
     if Bert2trans::is_in(&checkpoint)? {
         return Ok(Arc::new(Bert2transBackbone::load(&checkpoint, runtime)?));
     }
-    let model = LanguageModel::load(&checkpoint, runtime)?;
-    let local = LocalBackbone::new(model, settings.context.map(NonZeroUsize::get))?;
+    let model = Arc::new(LanguageModel::load(&checkpoint, runtime)?);
+    let batcher = Batcher::new(model, settings.context.map(NonZeroUsize::get))?;
+    let local = LocalBackbone::with_batcher(if settings.drafts { batcher } else { batcher.without_drafts() })?;
     let is_dialogpt = settings.dialogpt || settings.model.to_lowercase().contains("dialogpt");
     Ok(Arc::new(if is_dialogpt { local.as_dialogpt()? } else { local }))
 }

@@ -52,7 +52,7 @@ pub use backbone::{
 };
 pub use conversant_formats::documents::{ChildReader, Location};
 pub use conversant_formats::{Dataset, Dialogue, Example, Message, Role};
-pub use conversant_nn::{Decoding, ModelError, Precision, StopReason};
+pub use conversant_nn::{Decoding, Device, ModelError, Precision, StopReason};
 pub use conversant_store::{Fact, FactId, Source, StoredFile, StoredPassage};
 pub use documents::{Documents, Glossary, Hit, Synced};
 pub use engine::{Embedded, Engine, Event};

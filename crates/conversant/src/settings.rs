@@ -5,7 +5,7 @@ use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
-use conversant_nn::{Checkpoint, Download, Precision, Runtime};
+use conversant_nn::{Checkpoint, Device, Download, Precision, Runtime};
 use serde::Deserialize;
 
 use crate::{ChildReader, Error, Example, Key, Kind, Method, OnProgress, Progress, Result, Unit};
@@ -43,8 +43,12 @@ pub struct Settings {
     pub persona: Option<String>,
     /// Kinds of knowledge to leave out.
     pub without: Vec<String>,
-    /// Of both models.
+    /// Of every model.
     pub precision: Precision,
+    /// Where every model runs.
+    pub device: Device,
+    /// Guesses a reply's next tokens from its prompt, which saves time and changes no reply.
+    pub drafts: bool,
     /// The most tokens in a prompt with its reply.
     pub context: Option<NonZeroUsize>,
     /// Of every call; zero is greedy.
@@ -97,6 +101,8 @@ impl Default for Settings {
             persona: None,
             without: Vec::new(),
             precision: Precision::default(),
+            device: Device::default(),
+            drafts: true,
             context: None,
             temperature: None,
             top_p: None,
@@ -130,13 +136,13 @@ impl Settings {
         toml::from_str(&std::fs::read_to_string(path).map_err(|error| failed(&error))?).map_err(|error| failed(&error))
     }
 
-    /// The threads and precision that these settings ask for.
+    /// The threads, precision and device that these settings ask for.
     pub fn runtime(&self) -> Result<Runtime> {
         if let Some(threads) = self.threads.filter(|threads| threads.get() > MAX_THREADS) {
             let rule = format!("the limit is {MAX_THREADS}");
             return Err(Error::Invalid { what: "number of threads", name: threads.to_string(), rule });
         }
-        Ok(Runtime::new(self.precision, self.threads)?)
+        Ok(Runtime::new(self.precision, self.threads)?.on(self.device)?)
     }
 
     /// Finds the checkpoint with `name`, and reports its downloads to [`Self::on_progress`].

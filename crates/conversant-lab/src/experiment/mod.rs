@@ -21,7 +21,7 @@ use folder::Folder;
 pub use run::{Pace, Ran};
 
 /// The settings that say where a model runs, and not what it writes.
-const INCIDENTAL: [&str; 3] = ["threads", "base-url", "upstream-timeout"];
+const INCIDENTAL: [&str; 5] = ["threads", "device", "drafts", "base-url", "upstream-timeout"];
 
 /// An experiment with its data read and its models pinned.
 pub struct Experiment {
@@ -55,7 +55,7 @@ impl Experiment {
     /// Reads the file at `path`, whose own paths start from `data`, for a run that is kept in `out`. The runs in
     /// `merged` are first copied into that.
     ///
-    /// Of `machine` it takes the home folder, for its cache of vectors, the threads, the upstream key and the progress
+    /// Of `machine` it takes the home folder, for its cache of vectors, the threads and device, the upstream key and the progress
     /// reports. Its model is used only by a file that names none.
     pub fn open(path: &Path, data: &Path, out: &Path, merged: &[PathBuf], machine: &Settings) -> Result<Self> {
         let (mut file, mut folder) = (File::read(path)?, Folder::open(out)?);
@@ -119,6 +119,8 @@ impl Experiment {
             let settings = Settings {
                 method: "plain".into(),
                 examples: Some(Arc::clone(&examples)),
+                device: if machine.device == Default::default() { settings.device } else { machine.device },
+                drafts: machine.drafts && settings.drafts,
                 threads: machine.threads.or(settings.threads),
                 home: machine.home.clone(),
                 upstream_key: machine.upstream_key.clone(),

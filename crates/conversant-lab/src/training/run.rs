@@ -122,6 +122,11 @@ impl Training {
         &self.lessons.glossary
     }
 
+    /// Names the numbers that it multiplies.
+    pub fn arithmetic(&self) -> &'static str {
+        self.trainer.runtime().training_arithmetic()
+    }
+
     /// The conversations that were left out, as they are also in a validation or test split.
     pub fn leaked(&self) -> usize {
         self.lessons.leaked

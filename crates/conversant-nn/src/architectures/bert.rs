@@ -8,7 +8,7 @@ use crate::kernels::attention::Pattern;
 use crate::kernels::pages::KvShape;
 use crate::kernels::rowwise::Activation;
 use crate::layers::{Block, CrossAttention, Embedding, FeedForward, Linear, NormOrder, SelfAttention, Stack};
-use crate::{Checkpoint, Precision, Result};
+use crate::{Checkpoint, Result, Runtime};
 
 #[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Config {
@@ -43,9 +43,9 @@ pub(super) struct Side<'a> {
     pub memories: usize,
 }
 
-pub(crate) fn load(checkpoint: &Checkpoint, precision: Precision) -> Result<Encoder> {
+pub(crate) fn load(checkpoint: &Checkpoint, runtime: &Runtime) -> Result<Encoder> {
     let config: Config = checkpoint.config()?;
-    let (load, width) = (config.loader(Weights::open(checkpoint, "bert.")?, precision)?, config.hidden_size.get());
+    let (load, width) = (config.loader(Weights::open(checkpoint, "bert.")?, runtime)?, config.hidden_size.get());
     let is_cross_encoder = load.weights.matrix("classifier.weight", 1, width).is_ok();
     let head = is_cross_encoder.then(|| -> Result<_> {
         Ok([load.linear("", &[("pooler.dense", width)], width)?, load.linear("", &[("classifier", 1)], width)?])
@@ -55,11 +55,11 @@ pub(crate) fn load(checkpoint: &Checkpoint, precision: Precision) -> Result<Enco
 }
 
 impl Config {
-    pub(super) fn loader<'a>(&self, weights: Weights<'a>, precision: Precision) -> Result<Loader<'a>> {
+    pub(super) fn loader<'a>(&self, weights: Weights<'a>, runtime: &'a Runtime) -> Result<Loader<'a>> {
         if let Some(kind) = self.position_embedding_type.as_ref().filter(|&kind| kind != "absolute") {
             return Err(weights.checkpoint.unsupported(format!("{kind} positions")));
         }
-        Ok(Loader { weights, precision, epsilon: self.layer_norm_eps.unwrap_or(1e-12) })
+        Ok(Loader { weights, runtime, epsilon: self.layer_norm_eps.unwrap_or(1e-12) })
     }
 
     pub(super) fn encoder(&self, load: &Loader) -> Result<Stack> {
@@ -84,7 +84,7 @@ impl Config {
             blocks: (0..side.layers).map(|layer| self.block(load, side, layer)).collect::<Result<_>>()?,
             norm: load.layer_norm(&format!("{embeddings}.LayerNorm"), width)?,
             norm_order: NormOrder::After,
-            precision: load.precision,
+            runtime: load.runtime.clone(),
         })
     }
 

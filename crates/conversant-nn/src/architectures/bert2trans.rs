@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::bert::{self, Side};
 use crate::bert2trans::{Design, Fusion, Layout, Network, Pointer, PredictFrom};
 use crate::checkpoint::Weights;
-use crate::{Checkpoint, ModelError, Precision, Result};
+use crate::{Checkpoint, ModelError, Result, Runtime};
 
 pub(crate) const MODEL_TYPE: &str = "bert2trans";
 /// Of a checkpoint's files together.
@@ -46,8 +46,8 @@ impl Config {
         }
     }
 
-    pub fn network(&self, weights: Weights, precision: Precision, layout: &Layout) -> Result<Network> {
-        let (Self { design, encoder: bert, .. }, load) = (self, self.encoder.loader(weights, precision)?);
+    pub fn network(&self, weights: Weights, runtime: &Runtime, layout: &Layout) -> Result<Network> {
+        let (Self { design, encoder: bert, .. }, load) = (self, self.encoder.loader(weights, runtime)?);
         let decoder = |name, memories| {
             let (layers, heads, inner_width) =
                 (design.decoder_layers, design.decoder_heads, design.decoder_inner_width);

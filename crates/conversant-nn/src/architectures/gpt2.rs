@@ -6,7 +6,7 @@ use crate::kernels::attention::Pattern;
 use crate::kernels::pages::KvShape;
 use crate::kernels::rowwise::Activation;
 use crate::layers::{Block, Embedding, FeedForward, Linear, NormOrder, SelfAttention, Stack};
-use crate::{Checkpoint, Precision, Result};
+use crate::{Checkpoint, Result, Runtime};
 
 #[derive(serde::Deserialize)]
 struct Config {
@@ -24,7 +24,7 @@ struct Config {
     scale_attn_by_inverse_layer_idx: bool,
 }
 
-pub(super) fn load(checkpoint: &Checkpoint, precision: Precision) -> Result<Network> {
+pub(super) fn load(checkpoint: &Checkpoint, runtime: &Runtime) -> Result<Network> {
     let config: Config = checkpoint.config()?;
     if !config.scale_attn_weights || config.scale_attn_by_inverse_layer_idx {
         return Err(checkpoint.unsupported("a changed attention scale"));
@@ -32,13 +32,13 @@ pub(super) fn load(checkpoint: &Checkpoint, precision: Precision) -> Result<Netw
     let (vocabulary, width, heads) = (config.vocab_size.get(), config.n_embd.get(), config.n_head.get());
     let (inner_width, context) = (config.n_inner.map_or(4 * width, Size::get), config.n_positions.get());
     let load =
-        Loader { weights: Weights::open(checkpoint, "transformer.")?, precision, epsilon: config.layer_norm_epsilon };
+        Loader { weights: Weights::open(checkpoint, "transformer.")?, runtime, epsilon: config.layer_norm_epsilon };
     let head_size = load.head_size(width, heads)?;
 
     let block = |layer: usize| {
         let linear = |name: &str, outputs: usize, inputs: usize| {
             let weights = load.weights.transposed(&format!("h.{layer}.{name}.weight"), outputs, inputs)?;
-            Linear::new(&weights, Some(load.weights.vector(&format!("h.{layer}.{name}.bias"), outputs)?), precision)
+            Linear::new(&weights, Some(load.weights.vector(&format!("h.{layer}.{name}.bias"), outputs)?), runtime)
         };
         let attention = SelfAttention {
             projection: linear("attn.c_attn", 3 * width, width)?,
@@ -69,7 +69,7 @@ pub(super) fn load(checkpoint: &Checkpoint, precision: Precision) -> Result<Netw
         blocks: (0..config.n_layer.get()).map(block).collect::<Result<_>>()?,
         norm: load.layer_norm("ln_f", width)?,
         norm_order: NormOrder::Before,
-        precision,
+        runtime: runtime.clone(),
     };
     let head = load.head("wte", true, vocabulary, &decoder.norm)?;
     Ok(Network { encoder: None, decoder, head, context })

@@ -10,7 +10,7 @@ use crate::kernels::attention::Pattern;
 use crate::kernels::pages::KvShape;
 use crate::kernels::rowwise::Activation;
 use crate::layers::{Block, Embedding, FeedForward, NormOrder, Rotary, SelfAttention, Stack};
-use crate::{Checkpoint, Precision, Result};
+use crate::{Checkpoint, Result, Runtime};
 
 #[derive(Deserialize)]
 struct Config {
@@ -84,7 +84,7 @@ impl Config {
     }
 }
 
-pub(super) fn load(checkpoint: &Checkpoint, precision: Precision) -> Result<Network> {
+pub(super) fn load(checkpoint: &Checkpoint, runtime: &Runtime) -> Result<Network> {
     let config: Config = checkpoint.config()?;
     let (vocabulary, width, inner_width) =
         (config.vocab_size.get(), config.hidden_size.get(), config.intermediate_size.get());
@@ -95,7 +95,7 @@ pub(super) fn load(checkpoint: &Checkpoint, precision: Precision) -> Result<Netw
         return Err(checkpoint.mismatch(format!("{heads} heads cannot share {} key heads", shape.heads)));
     }
     let rotary = config.rotary(checkpoint, head_size)?;
-    let load = Loader { weights: Weights::open(checkpoint, "model.")?, precision, epsilon: config.rms_norm_eps };
+    let load = Loader { weights: Weights::open(checkpoint, "model.")?, runtime, epsilon: config.rms_norm_eps };
     let norm = load.rms_norm("norm", width)?;
     // The largest tensor goes first, while its file pages come on top of nothing else.
     let head = load.head("embed_tokens", config.tie_word_embeddings, vocabulary, &norm)?;
@@ -134,7 +134,7 @@ pub(super) fn load(checkpoint: &Checkpoint, precision: Precision) -> Result<Netw
         blocks: (0..config.num_hidden_layers.get()).map(block).collect::<Result<_>>()?,
         norm,
         norm_order: NormOrder::Before,
-        precision,
+        runtime: runtime.clone(),
     };
     Ok(Network { encoder: None, decoder, head, context: config.max_position_embeddings.get() })
 }

@@ -11,8 +11,9 @@ use std::num::NonZeroUsize;
 use crate::checkpoint::{Matrix, Weights};
 use crate::kernels::Rows;
 use crate::layers::{Linear, Norm, Stack};
-use crate::learning::{Held, LearningLinear};
-use crate::{Checkpoint, ModelError, Precision, Result};
+use crate::learning::Held;
+use crate::twins::TwinNorm;
+use crate::{Checkpoint, ModelError, Result, Runtime};
 
 /// The parts of a model that writes text.
 pub(crate) struct Network {
@@ -64,7 +65,7 @@ impl Architecture {
     }
 
     /// `None` for an architecture that is no [`Network`].
-    pub fn network_loader(self) -> Option<fn(&Checkpoint, Precision) -> Result<Network>> {
+    pub fn network_loader(self) -> Option<fn(&Checkpoint, &Runtime) -> Result<Network>> {
         match self {
             Self::Llama => Some(llama::load),
             Self::Gpt2 => Some(gpt2::load),
@@ -87,7 +88,7 @@ impl Size {
 /// Makes layers from the tensors `NAME.weight` and `NAME.bias`.
 struct Loader<'a> {
     weights: Weights<'a>,
-    precision: Precision,
+    runtime: &'a Runtime,
     epsilon: f32,
 }
 
@@ -108,9 +109,9 @@ impl Loader<'_> {
         let (weights, bias) = self.fuse(prefix, parts, inputs)?;
         let learning = parts.iter().map(|&(name, rows)| self.learning(&format!("{prefix}{name}"), &[rows, inputs]));
         match (learning.collect::<Result<Option<Vec<_>>>>()?, norm) {
-            (Some(parts), _) => Ok(Linear::learning(LearningLinear::new(parts), weights.shape())),
-            (None, Some(norm)) => Linear::after_norm(&weights, bias, self.precision, norm),
-            (None, None) => Linear::new(&weights, bias, self.precision),
+            (Some(parts), _) => Linear::learning(parts, weights.shape(), self.runtime),
+            (None, Some(norm)) => Linear::after_norm(&weights, bias, self.runtime, norm),
+            (None, None) => Linear::new(&weights, bias, self.runtime),
         }
     }
 
@@ -130,13 +131,28 @@ impl Loader<'_> {
     }
 
     fn rms_norm(&self, name: &str, width: usize) -> Result<Norm> {
-        let weight = self.weights.vector(&format!("{name}.weight"), width)?;
-        Ok(Norm { weight, bias: None, epsilon: self.epsilon, learning: None })
+        self.norm(name, width, false)
     }
 
     fn layer_norm(&self, name: &str, width: usize) -> Result<Norm> {
-        let bias = Some(self.weights.vector(&format!("{name}.bias"), width)?);
-        Ok(Norm { bias, learning: self.learning(name, &[width])?, ..self.rms_norm(name, width)? })
+        self.norm(name, width, true)
+    }
+
+    fn norm(&self, name: &str, width: usize, has_bias: bool) -> Result<Norm> {
+        let part = |part: &str| self.weights.tensor(&format!("{name}.{part}"), &[width]);
+        let (weight, bias) = (part("weight")?, has_bias.then(|| part("bias")).transpose()?);
+        let twin = self.runtime.accelerator().map(|accelerator| -> Result<_> {
+            let there = |part: &Matrix| part.variable().cloned().map_or_else(|| accelerator.upload(part), Ok);
+            Ok(TwinNorm { weight: there(&weight)?, bias: bias.as_ref().map(there).transpose()? })
+        });
+        let learning = weight.learning().zip(bias.as_ref().and_then(Matrix::learning));
+        Ok(Norm {
+            learning: learning.map(|(weight, bias)| [weight.clone(), bias.clone()]),
+            twin: twin.transpose()?,
+            weight: weight.row(0),
+            bias: bias.map(|bias| bias.row(0)),
+            epsilon: self.epsilon,
+        })
     }
 
     /// The output layer after `norm`: the checkpoint's own, or else the embedding `table` if the two are `tied`.

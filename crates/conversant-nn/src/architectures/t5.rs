@@ -8,7 +8,7 @@ use crate::kernels::attention::Pattern;
 use crate::kernels::pages::KvShape;
 use crate::kernels::rowwise::Activation;
 use crate::layers::{Block, CrossAttention, Embedding, FeedForward, NormOrder, SelfAttention, Stack, bias_by_distance};
-use crate::{Checkpoint, Precision, Result};
+use crate::{Checkpoint, Result, Runtime};
 
 #[derive(serde::Deserialize)]
 struct Config {
@@ -38,13 +38,13 @@ enum Side {
     Decoder,
 }
 
-pub(super) fn load(checkpoint: &Checkpoint, precision: Precision) -> Result<Network> {
+pub(super) fn load(checkpoint: &Checkpoint, runtime: &Runtime) -> Result<Network> {
     let config: Config = checkpoint.config()?;
-    let load = Loader { weights: Weights::open(checkpoint, "")?, precision, epsilon: config.layer_norm_epsilon };
+    let load = Loader { weights: Weights::open(checkpoint, "")?, runtime, epsilon: config.layer_norm_epsilon };
     let width = config.d_model.get();
     let mut decoder = stack(&config, &load, Side::Decoder)?;
     if config.scale_decoder_outputs.unwrap_or(config.tie_word_embeddings) {
-        decoder.norm.weight.iter_mut().for_each(|weight| *weight /= (width as f32).sqrt());
+        decoder.norm.scale((width as f32).sqrt().recip())?;
     }
     let head = load.head("shared", config.tie_word_embeddings, config.vocab_size.get(), &decoder.norm)?;
     let encoder = Some((stack(&config, &load, Side::Encoder)?, config.decoder_start_token_id));
@@ -107,7 +107,7 @@ fn stack(config: &Config, load: &Loader, side: Side) -> Result<Stack> {
         blocks: (0..layers.get()).map(block).collect::<Result<_>>()?,
         norm: load.rms_norm(&format!("{name}.final_layer_norm"), width)?,
         norm_order: NormOrder::Before,
-        precision: load.precision,
+        runtime: load.runtime.clone(),
     })
 }
 

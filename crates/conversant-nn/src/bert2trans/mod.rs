@@ -5,6 +5,7 @@ mod layout;
 mod model;
 mod network;
 mod pointer;
+mod pointer_twin;
 mod saving;
 mod spelling;
 mod start;

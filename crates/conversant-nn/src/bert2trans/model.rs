@@ -46,7 +46,7 @@ impl Bert2trans {
         if checkpoint.find(MODEL)?.is_none() {
             return Err(ModelError::Untrained { model: checkpoint.name().to_owned() });
         }
-        let network = runtime.run(|| config.network(Weights::open(checkpoint, "")?, runtime.precision, &layout))?;
+        let network = runtime.run(|| config.network(Weights::open(checkpoint, "")?, runtime, &layout))?;
         let mut spelling: Spelling = checkpoint.json(SPELLING)?.unwrap_or_default();
         let [vocabulary, positions] =
             [config.encoder.vocab_size, config.encoder.max_position_embeddings].map(Size::get);

@@ -7,7 +7,7 @@ use super::pointer::{LEAST, Prediction, Read};
 use super::whole_words::Rule;
 use super::{Design, Fusion, Pointer};
 use crate::decode::Search;
-use crate::layers::Stack;
+use crate::layers::{Stack, with_values};
 use crate::learning::{Tape, rows_of};
 use crate::{Cache, Decoding, Result, Step};
 
@@ -113,17 +113,19 @@ impl Network {
     }
 
     /// A row for each token of each of the `replies`, which has seen only those before it.
-    pub(super) fn follow<'a>(
-        &self,
-        read: &Read<'a>,
-        Pass { decoder, mut caches }: Pass,
-        replies: &[&[u32]],
-    ) -> Result<Prediction<'a>> {
+    pub(super) fn follow<'a>(&self, read: &Read<'a>, pass: Pass, replies: &[&[u32]]) -> Result<Prediction<'a>> {
+        self.pointer.predict(
+            read,
+            &self.states(pass, replies)?,
+            &Vec::from_iter(replies.iter().map(|reply| reply.len())),
+        )
+    }
+
+    fn states(&self, Pass { decoder, mut caches }: Pass, replies: &[&[u32]]) -> Result<candle_core::Tensor> {
         let inputs = Vec::from_iter(replies.iter().map(|reply| [&self.marks[..1], &reply[..reply.len() - 1]].concat()));
         let steps =
             inputs.iter().zip(&mut caches).map(|(tokens, cache)| Step { tokens, cache, predictions: tokens.len() });
-        let states = decoder.decode(&mut Vec::from_iter(steps))?;
-        self.pointer.predict(read, &states, &Vec::from_iter(inputs.iter().map(Vec::len)))
+        decoder.decode(&mut Vec::from_iter(steps))
     }
 
     /// For each pass, minus the log-probability of every token of the `replies`. In training, each has that `weight`.
@@ -132,7 +134,15 @@ impl Network {
         let first = self.first_pass(&read)?;
         let second = self.second_pass(&read, &first, &Decoding::greedy(usize::MAX))?;
         let passes = [first].into_iter().chain(second);
-        passes.map(|pass| Ok(self.follow(&read, pass, replies)?.surprises(&targets, self.tape(), weight))).collect()
+        let surprises = passes.map(|pass| match self.tape().zip(self.decoder.runtime.accelerator()) {
+            Some((tape, _)) => {
+                let surprises = self.pointer.twin_surprises(&read, &self.states(pass, replies)?, replies)?;
+                tape.add_loss((surprises.sum_all()? * f64::from(weight))?);
+                with_values(&surprises, |nats| nats.iter().copied().map(f64::from).collect())
+            }
+            None => Ok(self.follow(&read, pass, replies)?.surprises(&targets, self.tape(), weight)),
+        });
+        surprises.collect()
     }
 }
 

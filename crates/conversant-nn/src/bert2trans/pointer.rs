@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use candle_core::Tensor;
+use candle_core::{Device, Tensor};
 use rayon::prelude::*;
 use rten_simd::SimdOp;
 use rten_vecmath::Softmax;
@@ -72,17 +72,10 @@ pub(super) struct Row<'a> {
 impl Pointer {
     /// `states` has `counts[i]` rows for source `i`.
     pub(super) fn predict<'a>(&self, read: &Read<'a>, states: &Tensor, counts: &[usize]) -> Result<Prediction<'a>> {
-        let tape = self.vocabulary.tape();
-        let (attended, weights) = attend(read, states, counts, tape)?;
-        let both = joined([&attended, states], tape)?;
-        let input = match self.predict_from {
-            PredictFrom::Attended => &attended,
-            PredictFrom::State => states,
-            PredictFrom::Both => &both,
-        };
-        let logits =
-            self.vocabulary.forward(Input::Normalized(&self.transform.forward(Input::Plain(input))?, &self.norm))?;
-        let gate = self.gate.as_ref().map(|gate| gate.forward(Input::Plain(&both))).transpose()?;
+        // A GPU's twins do only the products here.
+        let states = &states.to_device(&Device::Cpu)?;
+        let (attended, weights) = attend(read, states, counts, self.vocabulary.tape())?;
+        let (logits, gate) = self.logits_and_gate(&attended, states)?;
 
         let (count, words) = logits.dims2()?;
         let generated = with_values(&logits, |logits| {
@@ -101,6 +94,18 @@ impl Pointer {
             sources.zip(gates).map(row).collect()
         })?;
         Ok(Prediction { logits, gate, weights, generated, rows })
+    }
+
+    pub(super) fn logits_and_gate(&self, attended: &Tensor, states: &Tensor) -> Result<(Tensor, Option<Tensor>)> {
+        let both = joined([attended, states], self.vocabulary.tape())?;
+        let input = match self.predict_from {
+            PredictFrom::Attended => attended,
+            PredictFrom::State => states,
+            PredictFrom::Both => &both,
+        };
+        let logits =
+            self.vocabulary.forward(Input::Normalized(&self.transform.forward(Input::Plain(input))?, &self.norm))?;
+        Ok((logits, self.gate.as_ref().map(|gate| gate.forward(Input::Plain(&both))).transpose()?))
     }
 }
 

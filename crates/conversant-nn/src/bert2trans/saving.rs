@@ -1,5 +1,6 @@
 //! A trainer's files: the model that replies, and all that is needed to go on training exactly where it was.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::sync::Arc;
@@ -18,17 +19,17 @@ const STATE: &str = "training.safetensors";
 /// What the names of a parameter's moments start with.
 const MOMENTS: [&str; 2] = ["adam.first.", "adam.second."];
 
-type Named<'a> = (String, &'a [usize], &'a [f32]);
+type Named<'a> = (String, &'a [usize], Cow<'a, [f32]>);
 
 /// The library's own writer neither waits for the disk nor leaves a file that others may read.
 fn write_tensors<'a>(
     path: &Path,
-    tensors: impl Iterator<Item = Named<'a>>,
+    tensors: impl Iterator<Item = Result<Named<'a>>>,
     notes: HashMap<String, String>,
 ) -> Result<()> {
-    let (tensors, mut end) = (Vec::from_iter(tensors), 0);
+    let (tensors, mut end) = (tensors.collect::<Result<Vec<_>>>()?, 0);
     let places = tensors.iter().map(|(name, shape, values)| {
-        let data_offsets = (end, end + size_of_val(*values));
+        let data_offsets = (end, end + size_of_val(&**values));
         end = data_offsets.1;
         (name.clone(), TensorInfo { dtype: Dtype::F32, shape: shape.to_vec(), data_offsets })
     });
@@ -43,8 +44,10 @@ fn write_tensors<'a>(
 }
 
 impl Trainer {
-    fn weights(&self) -> impl Iterator<Item = Named<'_>> {
-        self.parameters.iter().map(|(name, parameter)| (name.clone(), &parameter.shape[..], &parameter.values[..]))
+    fn weights(&self) -> impl Iterator<Item = Result<Named<'_>>> {
+        self.parameters
+            .iter()
+            .map(|(name, parameter)| Ok((name.clone(), &parameter.shape[..], parameter.current_values()?)))
     }
 
     /// Writes the files that training does not change.
@@ -62,9 +65,11 @@ impl Trainer {
 
     /// Keeps its whole state, with the caller's own in `note`, in one file.
     pub fn save(&self, folder: &Path, note: String) -> Result<()> {
-        let moments = self.moments.iter().flat_map(|(name, Moments(both))| {
-            let shape = &self.parameters[name].shape[..];
-            MOMENTS.iter().zip(both).map(move |(kind, values)| (format!("{kind}{name}"), shape, &values[..]))
+        let moments = self.moments.iter().flat_map(|(name, moments)| {
+            let parameter = &self.parameters[name];
+            [0, 1].map(|which| {
+                Ok((format!("{}{name}", MOMENTS[which]), &parameter.shape[..], moments.current(which, parameter)?))
+            })
         });
         let notes = HashMap::from([("steps".into(), self.steps.to_string()), ("note".into(), note)]);
         write_tensors(&folder.join(STATE), self.weights().chain(moments), notes)
@@ -102,7 +107,7 @@ impl Trainer {
             let values = bytemuck::pod_collect_to_vec(tensor.data());
             parameters.insert(
                 name.to_owned(),
-                Arc::new(Parameter::new(tensor.shape().to_vec(), values, moments.contains_key(name))),
+                Arc::new(Parameter::new(tensor.shape().to_vec(), values, moments.contains_key(name), runtime)?),
             );
         }
         let spelling = origin.json(SPELLING)?.unwrap_or_default();

@@ -113,12 +113,12 @@ impl Trainer {
             if !made.contains_key(name) {
                 made.insert(
                     name.to_owned(),
-                    Arc::new(Parameter::new(shape.to_vec(), initial(name, shape)?, !start.freezes(name))),
+                    Arc::new(Parameter::new(shape.to_vec(), initial(name, shape)?, !start.freezes(name), runtime)?),
                 );
             }
             Ok(Held { parameter: Arc::clone(&made[name]), tape: Arc::clone(&tape) })
         };
-        runtime.run(|| config.network(Weights::held(&encoder, &make), runtime.precision, &layout))?;
+        runtime.run(|| config.network(Weights::held(&encoder, &make), runtime, &layout))?;
 
         let parameters = made.into_inner().unwrap_or_else(PoisonError::into_inner);
         let learning = parameters.iter().filter(|(_, parameter)| parameter.learns());

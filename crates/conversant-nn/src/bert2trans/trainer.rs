@@ -66,7 +66,7 @@ impl std::ops::AddAssign for Loss {
     }
 }
 
-/// Trains a [`Bert2trans`](crate::Bert2trans). The same calls give the same weights on one machine, bit for bit.
+/// Trains a [`Bert2trans`](crate::Bert2trans). The same calls give the same weights on one CPU, bit for bit.
 pub struct Trainer {
     /// Has the tokenizer's file.
     pub(super) origin: Checkpoint,
@@ -86,14 +86,19 @@ impl Trainer {
         self.steps
     }
 
+    /// Where it trains.
+    pub fn runtime(&self) -> &Runtime {
+        &self.runtime
+    }
+
     /// Its encoder's tokenizer.
     pub fn tokenizer(&self) -> &Tokenizer {
         &self.layout.tokenizer
     }
 
     /// Of each parameter that learns, as summed since the last update.
-    pub fn gradients(&self) -> impl Iterator<Item = (&str, Vec<f32>)> {
-        self.moments.keys().map(|name| (name.as_str(), self.parameters[name].gradient().clone()))
+    pub fn gradients(&self) -> Result<Vec<(&str, Vec<f32>)>> {
+        self.moments.keys().map(|name| Ok((name.as_str(), self.parameters[name].current_gradient()?))).collect()
     }
 
     /// The loss on `lessons`, without dropout.
@@ -110,7 +115,7 @@ impl Trainer {
     pub fn update(&mut self, rates: Rates) -> Result<()> {
         let Self { parameters, moments, steps, runtime, .. } = self;
         runtime.run(|| {
-            let length = gradient_length(parameters.values().map(Arc::as_ref)) as f32;
+            let length = gradient_length(parameters.values().map(Arc::as_ref))? as f32;
             if !length.is_finite() {
                 return Err(ModelError::Diverged);
             }
@@ -118,7 +123,7 @@ impl Trainer {
             for (name, moments) in moments {
                 let parameter = parameters.get_mut(name).and_then(Arc::get_mut).expect("no layer outlives its pass");
                 let rate = if is_of_the_encoder(name) { rates.encoder } else { rates.decoder };
-                moments.update(parameter, *steps, rate, (rates.clip / length).min(1.0));
+                moments.update(parameter, *steps, rate, (rates.clip / length).min(1.0))?;
             }
             Ok(())
         })
@@ -131,7 +136,7 @@ impl Trainer {
                 parameter.ok_or_else(|| self.origin.mismatch(format!("{name} is missing or of another size")))?;
             Ok(Held { parameter: Arc::clone(parameter), tape: Arc::clone(tape) })
         };
-        self.config.network(Weights::held(&self.origin, &hold), self.runtime.precision, &self.layout)
+        self.config.network(Weights::held(&self.origin, &hold), &self.runtime, &self.layout)
     }
 
     fn pass(&self, lessons: &[&Lesson], tape: Tape) -> Result<Loss> {
@@ -153,6 +158,9 @@ impl Trainer {
                 let mut sums = surprises.iter().rev().map(|pass| pass.iter().sum::<f64>());
                 loss += Loss { nats: sums.next().unwrap_or_default(), draft_nats: sums.sum(), tokens: 0 };
                 tape.play_backward()?;
+                if let Some(gradients) = tape.differentiate()? {
+                    self.parameters.values().try_for_each(|parameter| parameter.add_gradient(&gradients))?;
+                }
             }
             if (loss.nats + loss.draft_nats).is_finite() { Ok(loss) } else { Err(ModelError::Diverged) }
         })

@@ -155,6 +155,11 @@ impl Matrix {
         }
     }
 
+    /// Present while it is being trained on a GPU.
+    pub fn variable(&self) -> Option<&candle_core::Tensor> {
+        self.learning()?.parameter.variable()
+    }
+
     pub fn row(&self, row: usize) -> Vec<f32> {
         let mut values = vec![0.0; self.columns];
         self.read_row(row, &mut values);

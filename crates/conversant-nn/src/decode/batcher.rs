@@ -13,7 +13,8 @@ use crate::{LanguageModel, ModelError, Result, Step};
 
 /// Prompt tokens in one pass. More gain no speed, and replies in progress wait for the pass.
 const PASS_TOKENS: usize = 256;
-/// The cache may take this much, or what one full context needs if that is more.
+/// The cache may take this much, or what one full context needs if that is more. Requests in progress may together
+/// reserve twice as much, as few reach their limit of tokens.
 const CACHE_BYTES: usize = 768 << 20;
 /// A pass of up to this many tokens takes little longer than reading the weights, so guesses may fill it.
 const CHEAP_TOKENS: usize = 12;
@@ -63,6 +64,11 @@ impl Batcher {
     /// Guesses no tokens from the prompt, and so takes a pass for each. The replies are the same.
     pub fn without_drafts(self) -> Self {
         Self { drafts: false, ..self }
+    }
+
+    /// The model that it runs.
+    pub fn model(&self) -> &Arc<LanguageModel> {
+        &self.model
     }
 
     /// The tokens that a prompt and its reply may have: together, or each for a model with an encoder.
@@ -141,7 +147,7 @@ impl Batcher {
         while let Some(next) = self.waiting.front() {
             let count = self.running.len() + admitted.len();
             reserved += next.reserved();
-            if count > 0 && (count >= MAX_RUNNING || reserved > self.cache_tokens) {
+            if count > 0 && (count >= MAX_RUNNING || reserved > 2 * self.cache_tokens) {
                 break;
             }
             admitted.extend(self.waiting.pop_front());

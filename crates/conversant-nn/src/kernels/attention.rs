@@ -6,7 +6,10 @@ use rayon::prelude::*;
 use rten_simd::ops::{BitOps, FloatOps, IntOps, NumOps};
 use rten_simd::{Isa, Simd, SimdOp};
 
-use super::pages::{PAGE, Page, Pages, Storage, Stored};
+use super::pages::{Line, PAGE, Pages, padded};
+#[cfg(target_arch = "x86_64")]
+use super::words::native::NativePairs;
+use super::words::{Pairs, Singles, Words};
 use super::{TILE_ROWS, rowwise, with_tile_rows};
 
 /// Queries of one sequence that a task takes, so that a head's pages stay in cache between tiles.
@@ -29,6 +32,11 @@ impl Pattern {
     pub fn scaled(heads: usize, head_size: usize) -> Self {
         Self { heads, scale: (head_size as f32).sqrt().recip(), look_back: None, distance_bias: None }
     }
+
+    /// Those of a sequence's `keys` that the query at `position` sees.
+    pub fn visible(&self, position: usize, keys: usize) -> Range<usize> {
+        self.look_back.map_or(0..keys, |count| (position + 1).saturating_sub(count)..position + 1)
+    }
 }
 
 /// The next `tokens` rows of the queries belong to the sequence whose keys and values are `pages`.
@@ -39,7 +47,18 @@ pub(crate) struct Span<'a> {
 
 /// `queries` is `[tokens, width]` with the heads at the start of each row; returns `[tokens, heads * head_size]`.
 pub(crate) fn attend(pattern: &Pattern, spans: &[Span], queries: &[f32], width: usize) -> Vec<f32> {
-    let shape = spans[0].pages.shape;
+    attend_by(pattern, spans, queries, width, |task| {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(words) = NativePairs::supported().filter(|_| task.pages.layout.depth == 2) {
+            // SAFETY: the processor has the instructions.
+            return unsafe { task.run_natively(words) };
+        }
+        task.dispatch();
+    })
+}
+
+fn attend_by(pattern: &Pattern, spans: &[Span], queries: &[f32], width: usize, run: fn(Task)) -> Vec<f32> {
+    let shape = spans[0].pages.layout.shape;
     let (out_width, group_width) = (pattern.heads * shape.head_size, pattern.heads / shape.heads * shape.head_size);
     let mut out = vec![0.0; queries.len() / width * out_width];
     let (mut out_rows, mut query_rows) = (out.chunks_exact_mut(out_width), queries.chunks_exact(width));
@@ -61,7 +80,7 @@ pub(crate) fn attend(pattern: &Pattern, spans: &[Span], queries: &[f32], width: 
             }
         }
     }
-    tasks.into_par_iter().for_each(SimdOp::dispatch);
+    tasks.into_par_iter().with_max_len(4).for_each(run);
     out
 }
 
@@ -89,121 +108,177 @@ impl SimdOp for Task<'_> {
 
     #[inline(always)]
     fn eval<I: Isa>(self, isa: I) {
+        if self.pages.layout.depth == 1 { self.run(isa, Singles, false) } else { self.run(isa, Pairs, false) }
+    }
+}
+
+impl Task<'_> {
+    #[cfg(target_arch = "x86_64")]
+    #[target_feature(enable = "avx512bw,avx512dq,avx512vl,avx512bf16")]
+    fn run_natively(self, words: NativePairs) {
+        self.run(words.0, words, true);
+    }
+
+    /// `double_tiles` are for a product that takes long, on a processor with registers to spare.
+    #[inline(always)]
+    fn run<I: Isa>(self, isa: I, words: impl Words<I>, double_tiles: bool) {
         let Self { pattern, pages, kv_head, position, groups } = self;
-        let (shape, sharing) = (pages.shape, pattern.heads / pages.shape.heads);
+        let (size, sharing) = (pages.layout.shape.head_size, pattern.heads / pages.layout.shape.heads);
         let mut queries = Vec::with_capacity(groups.len() * sharing);
         for (position, (values, out)) in (position..).zip(groups) {
-            let visible = pattern.look_back.map_or(0..pages.len(), |n| (position + 1).saturating_sub(n)..position + 1);
-            let heads = values.chunks(shape.head_size).zip(out.chunks_mut(shape.head_size));
-            for (head, (values, out)) in (kv_head * sharing..).zip(heads) {
+            for (head, (values, out)) in (kv_head * sharing..).zip(values.chunks(size).zip(out.chunks_mut(size))) {
                 let distance_bias = pattern.distance_bias.as_ref().map(|heads| &heads[head][..]);
-                queries.push(Query { values, out, position, visible: visible.clone(), distance_bias });
+                queries.push(Query {
+                    values,
+                    out,
+                    position,
+                    visible: pattern.visible(position, pages.len()),
+                    distance_bias,
+                });
             }
         }
-        let (first_line, mut scratch) = (kv_head * shape.lines_per_head(), Vec::new());
-        for tile in queries.chunks_mut(TILE_ROWS) {
-            with_tile_rows!(tile.len(), ROWS => match &pages.storage {
-                Storage::Full(pages) => attend_tile::<_, _, ROWS>(isa, tile, pattern.scale, pages, first_line, &mut scratch),
-                Storage::Half(pages) => attend_tile::<_, _, ROWS>(isa, tile, pattern.scale, pages, first_line, &mut scratch),
-            });
+        let first_line = kv_head * pages.layout.head_lines();
+        let mut head = Head { pages, first_line, scale: pattern.scale, scratch: Vec::new() };
+        let mut rest = &mut queries[..];
+        while double_tiles && let Some(tile) = rest.split_off_mut(..2 * TILE_ROWS) {
+            head.attend::<_, _, { 2 * TILE_ROWS }>(isa, words, tile);
+        }
+        for tile in rest.chunks_mut(TILE_ROWS) {
+            with_tile_rows!(tile.len(), ROWS => head.attend::<_, _, ROWS>(isa, words, tile));
         }
     }
 }
 
-/// Adds `factors[row][n]` times two registers of `lines[n]`, from `column` on, to each row's sums.
-#[inline(always)]
-fn accumulate<I: Isa, T: Stored, const ROWS: usize>(
-    isa: I,
-    mut sums: [[I::F32; 2]; ROWS],
-    factors: [&[f32]; ROWS],
-    lines: &[[T; PAGE]],
-    column: usize,
-) -> [[I::F32; 2]; ROWS] {
-    let ops = isa.f32();
-    assert!(column + 2 * ops.len() <= PAGE && factors.iter().all(|factors| factors.len() >= lines.len()));
-    for (index, line) in lines.iter().enumerate() {
-        let [low, high] = T::load(isa, &line[column..]);
-        for row in 0..ROWS {
-            // SAFETY: the lengths were checked above.
-            let factor = ops.splat(unsafe { *factors[row].get_unchecked(index) });
-            sums[row] = [ops.mul_add(factor, low, sums[row][0]), ops.mul_add(factor, high, sums[row][1])];
-        }
-    }
-    sums
-}
-
-#[inline(always)]
-fn attend_tile<I: Isa, T: Stored, const ROWS: usize>(
-    isa: I,
-    tile: &mut [Query],
-    scale: f32,
-    pages: &[Page<T>],
+/// The keys and values of one head.
+struct Head<'a> {
+    pages: &'a Pages,
     first_line: usize,
-    scratch: &mut Vec<f32>,
-) {
-    let ops = isa.f32();
-    let (step, zeros, head_size) = (2 * ops.len(), [[ops.zero(); 2]; ROWS], tile[0].values.len());
-    let (start, end) = (tile[0].visible.start / PAGE * PAGE, tile[ROWS - 1].visible.end);
-    let (pages, len) = (&pages[start / PAGE..end.div_ceil(PAGE)], end - start);
-    let stride = pages.len() * PAGE;
-    scratch.resize(ROWS * stride, 0.0);
+    scale: f32,
+    scratch: Vec<Line>,
+}
 
-    let queries = std::array::from_fn(|row| tile[row].values);
-    for key in (0..len).step_by(step) {
-        let sums = accumulate(isa, zeros, queries, &pages[key / PAGE][first_line..][..head_size], key % PAGE);
-        for (row, [low, high]) in sums.into_iter().enumerate() {
-            let scores = [ops.mul(low, ops.splat(scale)), ops.mul(high, ops.splat(scale))];
-            f32::store(isa, scores, &mut scratch[row * stride + key..]);
-        }
-    }
+impl Head<'_> {
+    #[inline(always)]
+    fn attend<I: Isa, W: Words<I>, const ROWS: usize>(&mut self, isa: I, words: W, tile: &mut [Query]) {
+        let (ops, layout) = (isa.f32(), self.pages.layout);
+        let (step, zeros, size) = (2 * ops.len(), [[ops.zero(); 2]; ROWS], layout.shape.head_size);
+        let (start, end) = (tile[0].visible.start / PAGE * PAGE, tile[ROWS - 1].visible.end);
+        let (pages, len) = (&self.pages.pages[start / PAGE..end.div_ceil(PAGE)], end - start);
+        // With an odd number of lines between them, the rows do not compete for the same sets of the cache.
+        let (query_stride, stride) = (size.next_multiple_of(PAGE), (pages.len() | 1) * PAGE);
+        self.scratch.resize(ROWS * (query_stride + stride) / PAGE, Line([0.0; PAGE]));
+        let (queries, scores) = Line::flatten(&mut self.scratch).split_at_mut(ROWS * query_stride);
+        let line = |page: usize, line: usize| pages[page][self.first_line + line..].as_ptr();
 
-    let mut totals = [0.0; ROWS];
-    for ((query, scores), total) in tile.iter().zip(scratch.chunks_exact_mut(stride)).zip(&mut totals) {
-        let (visible, scores) =
-            (query.visible.start - start..query.visible.end - start, &mut scores[..len.next_multiple_of(PAGE / 2)]);
-        scores[..visible.start].fill(f32::NEG_INFINITY);
-        scores[visible.end..].fill(f32::NEG_INFINITY);
-        if let Some(bias) = query.distance_bias {
-            add_distance_bias(&mut scores[visible], bias, query.position - query.visible.start);
+        for (query, row) in tile.iter().zip(queries.chunks_exact_mut(query_stride)) {
+            for (values, out) in query.values.chunks(PAGE).zip(row.as_chunks_mut::<PAGE>().0) {
+                *out = padded(values);
+                out.iter_mut().for_each(|value| *value *= self.scale);
+            }
+            words.prepare(row);
         }
-        *total = exponentiate(isa, scores);
-    }
+        for key in (0..len).step_by(step) {
+            let (page, mut sums) = (key / PAGE, zeros);
+            let next = if page + 1 < pages.len() { line(page + 1, 0) } else { line(0, layout.key_lines()) };
+            let keys = &pages[page][self.first_line..][..layout.key_lines()];
+            words.add_lines(isa, &mut sums, (queries, query_stride), (keys, key % PAGE), next);
+            for (row, [low, high]) in sums.into_iter().enumerate() {
+                let out = &mut scores[row * stride + key..][..step];
+                ops.store(low, out);
+                ops.store(high, &mut out[ops.len()..]);
+            }
+        }
 
-    for dimension in (0..head_size).step_by(step) {
-        let strip = first_line + head_size + dimension / PAGE * PAGE;
-        let mut sums = zeros;
-        for (index, page) in pages.iter().enumerate() {
-            let weights = std::array::from_fn(|row| &scratch[row * stride + index * PAGE..]);
-            sums = accumulate(isa, sums, weights, &page[strip..][..PAGE.min(len - index * PAGE)], dimension % PAGE);
+        let whole = pages.len() * PAGE;
+        for (query, scores) in tile.iter().zip(scores.chunks_exact_mut(stride)) {
+            let visible = query.visible.start - start..query.visible.end - start;
+            if let Some(bias) = query.distance_bias {
+                add_distance_bias(&mut scores[visible.clone()], bias, query.position - query.visible.start);
+            }
+            scores[..visible.start].iter_mut().for_each(|score| *score = f32::NEG_INFINITY);
+            hide_from(isa, &mut scores[..whole], visible.end);
         }
-        for ((query, [low, high]), total) in tile.iter_mut().zip(sums).zip(totals) {
-            let sums = [ops.mul(low, ops.splat(total.recip())), ops.mul(high, ops.splat(total.recip()))];
-            let out = &mut query.out[dimension..];
-            if out.len() >= step {
-                f32::store(isa, sums, out);
-            } else {
-                let mut line = [0.0; PAGE];
-                f32::store(isa, sums, &mut line);
-                out.copy_from_slice(&line[..out.len()]);
+        let shares = exponentiate::<_, ROWS>(isa, scores, whole, stride);
+        for row in 0..ROWS {
+            words.prepare(&mut scores[row * stride..][..whole]);
+        }
+
+        for dimension in (0..size).step_by(step) {
+            let (strip, mut sums) = (layout.key_lines() + dimension / PAGE * layout.strip_lines(), zeros);
+            for (index, page) in pages.iter().enumerate() {
+                let values = &page[self.first_line + strip..][..PAGE.min(len - index * PAGE).div_ceil(W::DEPTH)];
+                let weights = &scores[index * layout.strip_lines() * W::FACTORS..];
+                let next = line((index + 2) % pages.len(), strip)
+                    .wrapping_add((index + 2) / pages.len() * layout.strip_lines());
+                words.add_lines(isa, &mut sums, (weights, stride), (values, dimension % PAGE), next);
+            }
+            for ((query, [low, high]), share) in tile.iter_mut().zip(sums).zip(shares) {
+                let (out, mut line) = (&mut query.out[dimension..], [0.0; PAGE]);
+                ops.store(ops.mul(low, ops.splat(share)), &mut line);
+                ops.store(ops.mul(high, ops.splat(share)), &mut line[ops.len()..]);
+                match out.get_mut(..step) {
+                    Some(out) => out.copy_from_slice(&line[..step]),
+                    None => out.copy_from_slice(&line[..out.len()]),
+                }
             }
         }
     }
 }
 
-/// Softmax over whole registers, but for the division: returns the total to divide by.
+/// In whole registers, since a register that is read just after a part of it was written has to wait.
 #[inline(always)]
-pub(super) fn exponentiate<I: Isa>(isa: I, scores: &mut [f32]) -> f32 {
+fn hide_from<I: Isa>(isa: I, scores: &mut [f32], end: usize) {
     let ops = isa.f32();
-    let mut largest = ops.splat(f32::NEG_INFINITY);
-    for scores in scores.chunks_exact(ops.len()) {
-        let scores = ops.load(scores);
-        largest = ops.select(scores, largest, ops.gt(scores, largest));
+    let mut kept = end % ops.len();
+    for scores in scores[end - kept..].chunks_exact_mut(ops.len()) {
+        let mask = ops.first_n_mask(std::mem::take(&mut kept));
+        ops.store(ops.select(ops.load(scores), ops.splat(f32::NEG_INFINITY), mask), scores);
     }
-    let largest = ops.splat(largest.to_array().into_iter().fold(f32::MIN, f32::max));
-    for scores in scores.chunks_exact_mut(ops.len()) {
-        ops.store(exp_of_negative(isa, ops.sub(ops.load(scores), largest)), scores);
+}
+
+/// Softmax over rows of `len` scores, a multiple of sixteen, but for the division: returns what to multiply each by.
+/// The rows go through each step together, so that short ones do not wait for their own results.
+#[inline(always)]
+pub(super) fn exponentiate<I: Isa, const ROWS: usize>(
+    isa: I,
+    scores: &mut [f32],
+    len: usize,
+    stride: usize,
+) -> [f32; ROWS] {
+    let ops = isa.f32();
+    assert!((ROWS - 1) * stride + len <= scores.len() && len.is_multiple_of(ops.len()));
+    let (mut largest, mut totals, scores) = ([ops.splat(f32::MIN); ROWS], [ops.zero(); ROWS], scores.as_mut_ptr());
+    for at in (0..len).step_by(ops.len()) {
+        for (row, largest) in largest.iter_mut().enumerate() {
+            // SAFETY: the length was checked above.
+            *largest = ops.max(*largest, unsafe { ops.load_ptr(scores.add(row * stride + at)) });
+        }
     }
-    rowwise::sum(scores, |weight: f32| weight)
+    for largest in &mut largest {
+        *largest = ops.splat(joined(isa, *largest, |a, b| if a > b { a } else { b }));
+    }
+    for (row, total) in totals.iter_mut().enumerate() {
+        for at in (row * stride..row * stride + len).step_by(ops.len()) {
+            // SAFETY: as above.
+            unsafe {
+                let weights = exp_of_negative(isa, ops.sub(ops.load_ptr(scores.add(at)), largest[row]));
+                ops.store_ptr(weights, scores.add(at));
+                *total = ops.add(*total, weights);
+            }
+        }
+    }
+    let mut shares = [0.0; ROWS];
+    for (share, total) in shares.iter_mut().zip(totals) {
+        *share = joined(isa, total, |a, b| a + b).recip();
+    }
+    shares
+}
+
+#[inline(always)]
+fn joined<I: Isa>(isa: I, register: I::F32, join: impl Fn(f32, f32) -> f32) -> f32 {
+    let mut lanes = [0.0; 16];
+    isa.f32().store(register, &mut lanes);
+    rowwise::by_halves(&mut lanes[..isa.f32().len()], join)
 }
 
 /// A third of the work of a general exponential. Weights too small to matter become zero, since products of
@@ -238,31 +313,19 @@ fn add_distance_bias(scores: &mut [f32], bias: &[f32], own: usize) {
 
 #[cfg(test)]
 mod tests {
-    use candle_core::{D, Device, Result, Tensor};
+    use candle_core::{DType, Device, Tensor};
 
     use super::*;
+    use crate::Result;
     use crate::kernels::pages::KvShape;
     use crate::kernels::testing::{relative_error, seeded};
+    use crate::twins::{self, Accelerator, TwinKeys};
 
-    /// The same attention in plain tensor operations, for `[tokens, queries | keys | values]`.
+    /// For rows of queries, keys and values.
     fn twin(pattern: &Pattern, shape: KvShape, rows: &Tensor) -> Result<Tensor> {
-        let (tokens, size) = (rows.dim(0)?, shape.head_size);
-        let heads = (0..pattern.heads).map(|head| {
-            let kv_head = pattern.heads + head / (pattern.heads / shape.heads);
-            let part = |index: usize| rows.narrow(1, index * size, size)?.contiguous();
-            let added = (0..tokens * tokens).map(|index| {
-                let distance = (index % tokens) as isize - (index / tokens) as isize;
-                match (pattern.look_back, &pattern.distance_bias) {
-                    (Some(n), _) if distance > 0 || distance.unsigned_abs() >= n => f32::NEG_INFINITY,
-                    (_, Some(bias)) => bias[head][(distance.clamp(-5, 5) + 5) as usize],
-                    _ => 0.0,
-                }
-            });
-            let added = Tensor::from_iter(added, &Device::Cpu)?.reshape((tokens, tokens))?;
-            let weights = ((part(head)?.matmul(&part(kv_head)?.t()?)? * f64::from(pattern.scale))? + added)?.exp()?;
-            weights.broadcast_div(&weights.sum_keepdim(D::Minus1)?)?.matmul(&part(kv_head + shape.heads)?)
-        });
-        Tensor::cat(&heads.collect::<Result<Vec<_>>>()?, 1)
+        let mut keys = TwinKeys::new(shape, &Accelerator { device: Device::Cpu, numbers: DType::F32 });
+        keys.append(rows)?;
+        twins::attend(pattern, rows, &[keys.len], &[&keys])
     }
 
     #[test]
@@ -281,12 +344,17 @@ mod tests {
             let width = heads * head_size + 2 * shape.width();
             let rows = seeded(7, tokens * width);
             let want = twin(&pattern, shape, &Tensor::from_slice(&rows, (tokens, width), &Device::Cpu)?)?;
-            for (half, tolerance) in [(false, 1e-5), (true, 2e-3)] {
+            for (half, tolerance) in [(false, 1e-5), (true, 6e-3)] {
                 let mut pages = Pages::new(shape, half);
                 pages.append(&rows, width);
-                let got = attend(&pattern, &[Span { tokens, pages: &pages }], &rows, width);
-                let error = relative_error(&got, &want.flatten_all()?.to_vec1()?);
-                assert!(error < tolerance, "{error} for {tokens} tokens, half {half}");
+                let spans = [Span { tokens, pages: &pages }];
+                for got in [
+                    attend(&pattern, &spans, &rows, width),
+                    attend_by(&pattern, &spans, &rows, width, |task| task.dispatch()),
+                ] {
+                    let error = relative_error(&got, &want.flatten_all()?.to_vec1()?);
+                    assert!(error < tolerance, "{error} for {tokens} tokens, half {half}");
+                }
             }
         }
         Ok(())

@@ -4,9 +4,9 @@ use rayon::prelude::*;
 use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmOptions, PackedBMatrix};
 use rten_tensor::Matrix;
 
-use super::{Addends, Rows, fill_rows};
+use super::{Addends, MIN_TASK, Rows, fill_rows};
 
-/// Products are summed in runs of this length. Longer runs round enough to move GPT-2's logits by 1e-3.
+/// Products are summed in runs of this length, and the runs in f64. Longer runs round enough to move GPT-2's logits by 1e-3.
 const RUN: usize = 64;
 
 /// The weights of each run of inputs.
@@ -30,15 +30,22 @@ impl FloatMatrix {
     /// `[rows, inputs]` in, `[rows, outputs]` out.
     pub fn multiply(&self, input: &dyn Rows, addends: Addends) -> Vec<f32> {
         let (executor, outputs) = (GemmExecutor::<f32>::new(), self.0[0].cols());
-        let mut out = vec![0.0; input.shape().0 * outputs];
+        let len = input.shape().0 * outputs;
+        let (mut of_run, mut totals) = (vec![0.0; len], vec![0.0; len]);
         for_each_run(input, |index, run| {
-            let (weights, adding) =
-                (GemmInputB::Packed(&self.0[index]), GemmOptions { beta: 1.0, ..Default::default() });
+            let weights = GemmInputB::Packed(&self.0[index]);
             executor
-                .gemm(&mut out, GemmInputA::Unpacked(run), weights, adding)
+                .gemm(&mut of_run, GemmInputA::Unpacked(run), weights, GemmOptions::default())
                 .expect("the shapes follow from the weights");
+            totals
+                .par_iter_mut()
+                .zip(&of_run)
+                .with_min_len(MIN_TASK)
+                .for_each(|(total, &sum)| *total += f64::from(sum));
         });
-        out.par_chunks_mut(outputs).enumerate().for_each(|(row, out)| addends.add_to(out, row, 0, outputs));
-        out
+        fill_rows(input.shape().0, outputs, |row, out| {
+            out.iter_mut().zip(&totals[row * outputs..]).for_each(|(out, &total)| *out = total as f32);
+            addends.add_to(out, row, 0, outputs);
+        })
     }
 }

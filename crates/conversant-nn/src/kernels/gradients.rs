@@ -106,11 +106,12 @@ impl SimdOp for Weigh<'_> {
 
     #[inline(always)]
     fn eval<I: Isa>(self, isa: I) {
-        let mut padded = vec![0.0; self.keys.next_multiple_of(16)];
+        let len = self.keys.next_multiple_of(16);
+        let mut padded = vec![0.0; len];
         for (row, scores) in self.scores.chunks_mut(self.keys).enumerate() {
             padded.iter_mut().zip(&*scores).for_each(|(out, score)| *out = score * self.scale);
             padded[if self.is_causal { row + 1 } else { self.keys }..].fill(f32::NEG_INFINITY);
-            let share = exponentiate(isa, &mut padded).recip();
+            let [share] = exponentiate(isa, &mut padded, len, len);
             scores.iter_mut().zip(&padded).for_each(|(out, weight)| *out = weight * share);
         }
     }

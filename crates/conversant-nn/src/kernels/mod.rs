@@ -7,6 +7,7 @@ pub(crate) mod int8;
 pub(crate) mod pages;
 pub(crate) mod product;
 pub(crate) mod rowwise;
+mod words;
 
 use rayon::prelude::*;
 use rten_simd::{Isa, SimdOp};

@@ -10,18 +10,18 @@ pub(crate) fn add(out: &mut [f32], other: &[f32]) {
     }
 }
 
+#[inline(always)]
 pub(crate) fn multiply(out: &mut [f32], other: &[f32]) {
     for (out, other) in out.iter_mut().zip(other) {
         *out *= other;
     }
 }
 
-/// The sum of `term` of each value, in an order that does not depend on the width of the registers, so that every
-/// x86 processor gives the same bits.
+/// The sum of `term` of each value, in sixteen lanes.
 #[inline(always)]
 pub(crate) fn sum<T>(values: &[f32], term: impl Fn(T) -> T) -> T
 where
-    T: Copy + From<f32> + std::ops::AddAssign + std::iter::Sum,
+    T: Copy + From<f32> + std::ops::AddAssign + std::ops::Add<Output = T>,
 {
     let (mut sums, (chunks, rest)) = ([T::from(0.0); 16], values.as_chunks::<16>());
     for chunk in chunks {
@@ -29,7 +29,18 @@ where
             *sum += term(value.into());
         }
     }
-    sums.into_iter().chain(rest.iter().map(|&value| term(value.into()))).sum()
+    rest.iter().fold(by_halves(&mut sums, |a, b| a + b), |total, &value| total + term(value.into()))
+}
+
+/// Joins a register's `lanes`, which takes four steps where a loop would take sixteen.
+#[inline(always)]
+pub(super) fn by_halves<T: Copy>(lanes: &mut [T], join: impl Fn(T, T) -> T) -> T {
+    for half in [8, 4, 2, 1] {
+        for lane in 0..half.min(lanes.len().saturating_sub(half)) {
+            lanes[lane] = join(lanes[lane], lanes[lane + half]);
+        }
+    }
+    lanes[0]
 }
 
 /// As [`sum`], of the products of two rows.
@@ -40,7 +51,10 @@ pub(super) fn dot(left: &[f32], right: &[f32]) -> f32 {
     for (left, right) in left.iter().zip(right) {
         (0..16).for_each(|lane| sums[lane] += left[lane] * right[lane]);
     }
-    sums.into_iter().chain(left_rest.iter().zip(right_rest).map(|(left, right)| left * right)).sum()
+    left_rest
+        .iter()
+        .zip(right_rest)
+        .fold(by_halves(&mut sums, |a, b| a + b), |total, (left, right)| total + left * right)
 }
 
 /// Layer norm when there is a `bias`, else RMS norm.
@@ -87,6 +101,25 @@ impl Activation {
             Self::Gelu => Gelu {}.map_mut(row),
             Self::GeluNew => ApproxGelu {}.map_mut(row),
             Self::Silu => Silu {}.map_mut(row),
+        }
+    }
+
+    /// As [`Self::apply`], for values that are rounded to eight bits next. It needs a processor with FMA.
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    pub(super) fn apply_roughly(self, row: &mut [f32]) {
+        /// Of the odd powers in the normal distribution function up to `REACH`, highest first.
+        const COEFFICIENTS: [f32; 7] =
+            [2.165720e-08, -1.536858e-06, 4.663038e-05, -8.000374e-04, 8.697945e-03, -6.439128e-02, 3.977363e-01];
+        const REACH: f32 = 4.0;
+        let Self::Gelu = self else { return self.apply(row) };
+        for value in row {
+            let x = value.clamp(-REACH, REACH);
+            let mut sum = COEFFICIENTS[0];
+            for coefficient in &COEFFICIENTS[1..] {
+                sum = sum.mul_add(x * x, *coefficient);
+            }
+            *value *= if *value < -REACH { 0.0 } else { x.mul_add(sum, 0.5) };
         }
     }
 }

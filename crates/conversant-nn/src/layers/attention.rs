@@ -1,16 +1,13 @@
 //! Attention to a sequence's own tokens, and to an encoder's.
 
 use candle_core::Tensor;
-use rayon::prelude::*;
 
-use super::{Input, Linear, Norm, from_rows, map_rows, with_values};
-use crate::Result;
-use crate::kernels::attention::{Pattern, Span, attend};
-use crate::kernels::pages::{KvShape, Pages};
+use super::keys::Keys;
+use super::{Input, Linear, Norm, map_rows, with_values};
+use crate::kernels::attention::Pattern;
+use crate::kernels::pages::KvShape;
 use crate::kernels::rowwise::rotate_halves;
-
-/// The sines and cosines of each row's rotary angles; empty for a model without them.
-pub(super) type Angles = [(Vec<f32>, Vec<f32>)];
+use crate::{Result, twins};
 
 pub(crate) struct SelfAttention {
     /// Queries, keys and values in one product.
@@ -32,37 +29,43 @@ pub(crate) struct CrossAttention {
 
 /// The keys and values of one sequence of an encoder's output.
 pub(super) struct Memory {
-    pub pages: Pages,
+    pub keys: Keys,
     /// Those of the whole batch as the backward pass needs them, while they are being trained.
     pub projected: Option<Tensor>,
 }
 
 impl SelfAttention {
-    /// Sequence `i` has `lengths[i]` rows of `input`, whose keys and values are added to `pages[i]`.
+    /// Sequence `i` has `lengths[i]` rows of `input`, whose keys and values are added to `keys[i]`. A row of
+    /// `angles` has the sines and then the cosines of its rotary angles.
     pub(super) fn forward_onto(
         &self,
         input: Input,
         residual: &Tensor,
         lengths: &[usize],
-        angles: &Angles,
-        mut pages: Vec<&mut Pages>,
+        angles: Option<&Tensor>,
+        mut keys: Vec<&mut Keys>,
     ) -> Result<Tensor> {
         let mut projected = self.projection.forward(input)?;
-        if !angles.is_empty() {
-            projected = self.place_heads(&projected, angles)?;
+        if let Some(angles) = angles {
+            let heads = [self.pattern.heads, self.shape.heads];
+            projected = match keys[0] {
+                Keys::Paged(_) => with_values(angles, |angles| self.place_heads(&projected, angles))?,
+                Keys::Twin(_) => twins::place_heads(&projected, angles, heads, self.head_norms.as_ref()),
+            }?;
         }
-        append_all(&projected, lengths, &mut pages)?;
-        let mixed = mix(&self.pattern, &projected, lengths, pages.iter().map(|pages| &**pages))?;
+        Keys::append(&mut keys, &projected, lengths)?;
+        let mixed = Keys::mix(keys.iter().map(|keys| &**keys), &self.pattern, &projected, lengths)?;
         self.output
             .tape()
             .inspect(|tape| tape.attended(&mixed, &self.pattern, (&projected, lengths), (&projected, lengths)));
         self.output.forward_onto(Input::Plain(&mixed), residual)
     }
 
-    fn place_heads(&self, projected: &Tensor, angles: &Angles) -> Result<Tensor> {
+    fn place_heads(&self, projected: &Tensor, angles: &[f32]) -> Result<Tensor> {
         map_rows(projected, projected.dim(1)?, |token, row, out| {
             out.copy_from_slice(row);
-            let (sines, cosines) = &angles[token];
+            let (sines, cosines) =
+                angles[token * self.shape.head_size..][..self.shape.head_size].split_at(self.shape.head_size / 2);
             let queries_and_keys = out.chunks_mut(self.shape.head_size).take(self.pattern.heads + self.shape.heads);
             for (index, head) in queries_and_keys.enumerate() {
                 if let Some(norms) = &self.head_norms {
@@ -76,11 +79,11 @@ impl SelfAttention {
 
 impl CrossAttention {
     /// One for each sequence of the encoder's output. `empty` says how they are kept.
-    pub(super) fn read_source(&self, encoded: &Tensor, lengths: &[usize], empty: Pages) -> Result<Vec<Memory>> {
-        let (projected, mut pages) = (self.source.forward(Input::Plain(encoded))?, vec![empty; lengths.len()]);
-        append_all(&projected, lengths, &mut Vec::from_iter(&mut pages))?;
+    pub(super) fn read_source(&self, encoded: &Tensor, lengths: &[usize], empty: Keys) -> Result<Vec<Memory>> {
+        let (projected, mut keys) = (self.source.forward(Input::Plain(encoded))?, vec![empty; lengths.len()]);
+        Keys::append(&mut Vec::from_iter(&mut keys), &projected, lengths)?;
         let projected = self.source.tape().map(|_| projected);
-        Ok(pages.into_iter().map(|pages| Memory { pages, projected: projected.clone() }).collect())
+        Ok(keys.into_iter().map(|keys| Memory { keys, projected: projected.clone() }).collect())
     }
 
     pub(super) fn forward_onto(
@@ -91,32 +94,11 @@ impl CrossAttention {
         memories: &[&Memory],
     ) -> Result<Tensor> {
         let queries = self.query.forward(input)?;
-        let mixed = mix(&self.pattern, &queries, lengths, memories.iter().map(|memory| &memory.pages))?;
+        let mixed = Keys::mix(memories.iter().map(|memory| &memory.keys), &self.pattern, &queries, lengths)?;
         if let Some((tape, projected)) = self.output.tape().zip(memories[0].projected.as_ref()) {
-            let memory_lengths = Vec::from_iter(memories.iter().map(|memory| memory.pages.len()));
+            let memory_lengths = Vec::from_iter(memories.iter().map(|memory| memory.keys.len()));
             tape.attended(&mixed, &self.pattern, (&queries, lengths), (projected, &memory_lengths));
         }
         self.output.forward_onto(Input::Plain(&mixed), residual)
     }
-}
-
-fn append_all(projected: &Tensor, lengths: &[usize], pages: &mut [&mut Pages]) -> Result<()> {
-    let width = projected.dim(1)?;
-    with_values(projected, |mut rows| {
-        let parts: Vec<_> = lengths.iter().filter_map(|length| rows.split_off(..length * width)).collect();
-        pages.par_iter_mut().zip(parts).for_each(|(pages, rows)| pages.append(rows, width));
-    })
-}
-
-fn mix<'a>(
-    pattern: &Pattern,
-    queries: &Tensor,
-    lengths: &[usize],
-    pages: impl Iterator<Item = &'a Pages>,
-) -> Result<Tensor> {
-    let spans: Vec<_> = lengths.iter().zip(pages).map(|(&tokens, pages)| Span { tokens, pages }).collect();
-    let (rows, width) = queries.dims2()?;
-    let mixed = with_values(queries, |queries| attend(pattern, &spans, queries, width))?;
-    let mixed_width = mixed.len() / rows;
-    from_rows(mixed, mixed_width)
 }

@@ -15,6 +15,6 @@ pub(crate) struct FeedForward {
 
 impl FeedForward {
     pub fn forward_onto(&self, input: Input, residual: &Tensor) -> Result<Tensor> {
-        self.down.forward_onto(Input::Activated(&self.up.forward(input)?, self.activation), residual)
+        self.up.forward_through(input, self.activation, &self.down, residual)
     }
 }

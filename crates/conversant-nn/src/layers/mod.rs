@@ -2,7 +2,9 @@
 //! of a batch follow each other without padding.
 
 mod attention;
+mod embedding;
 mod feed_forward;
+mod keys;
 mod linear;
 mod norm;
 mod positions;
@@ -13,22 +15,30 @@ use std::ops::Range;
 use candle_core::{Device, Storage, Tensor};
 
 pub(crate) use attention::{CrossAttention, SelfAttention};
+pub(crate) use embedding::Embedding;
 pub(crate) use feed_forward::FeedForward;
 pub(crate) use linear::{Input, Linear};
 pub(crate) use norm::Norm;
 pub(crate) use positions::{Rotary, bias_by_distance};
-pub(crate) use stack::{Block, Embedding, NormOrder, Stack, in_passes};
+pub(crate) use stack::{Block, NormOrder, Stack};
 pub use stack::{Cache, Step};
 
 use crate::Result;
 
-/// Lends a contiguous f32 tensor's values to a kernel.
+/// Lends an f32 tensor's values to a kernel, or a copy of them if they lie on a GPU or out of order.
 pub(crate) fn with_values<T>(tensor: &Tensor, kernel: impl FnOnce(&[f32]) -> T) -> Result<T> {
-    let (storage, layout) = tensor.storage_and_layout();
-    match (&*storage, layout.contiguous_offsets()) {
-        (Storage::Cpu(values), Some((start, end))) => Ok(kernel(&values.as_slice()?[start..end])),
-        _ => Err(candle_core::Error::RequiresContiguous { op: "a CPU kernel" }.into()),
+    if let (Storage::Cpu(values), Some((start, end))) =
+        (&*tensor.storage_and_layout().0, tensor.layout().contiguous_offsets())
+    {
+        return Ok(kernel(&values.as_slice()?[start..end]));
     }
+    Ok(kernel(&tensor.flatten_all()?.to_vec1()?))
+}
+
+/// The `rows` of `input`, wherever it lies.
+pub(crate) fn select_rows(input: &Tensor, rows: impl IntoIterator<Item = usize>) -> Result<Tensor> {
+    let rows = Tensor::from_iter(rows.into_iter().map(|row| row as u32), input.device())?;
+    Ok(input.contiguous()?.index_select(&rows, 0)?)
 }
 
 pub(crate) fn from_rows(values: Vec<f32>, width: usize) -> Result<Tensor> {

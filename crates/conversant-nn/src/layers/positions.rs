@@ -1,5 +1,11 @@
 //! The ways in which attention learns of positions: rotary angles and T5's bias by distance.
 
+use candle_core::Tensor;
+
+use super::from_rows;
+use crate::Result;
+use crate::kernels::fill_rows;
+
 /// Rotary position embedding.
 pub(crate) struct Rotary {
     /// Radians for each step in position, one for each pair of a head's values.
@@ -12,9 +18,15 @@ impl Rotary {
         Self { frequencies: exponents.map(|exponent| base.powf(exponent).recip()).collect() }
     }
 
-    /// The sines and the cosines for `position`.
-    pub fn angles(&self, position: usize) -> (Vec<f32>, Vec<f32>) {
-        self.frequencies.iter().map(|frequency| (position as f32 * frequency).sin_cos()).unzip()
+    /// The sines and then the cosines for each of the `positions`.
+    pub fn angles(&self, positions: &[usize]) -> Result<Tensor> {
+        let angles = fill_rows(positions.len(), 2 * self.frequencies.len(), |row, out| {
+            let (sines, cosines) = out.split_at_mut(self.frequencies.len());
+            for ((sine, cosine), frequency) in sines.iter_mut().zip(cosines).zip(&self.frequencies) {
+                (*sine, *cosine) = (positions[row] as f32 * frequency).sin_cos();
+            }
+        });
+        from_rows(angles, 2 * self.frequencies.len())
     }
 }
 

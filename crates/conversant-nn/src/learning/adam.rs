@@ -1,12 +1,16 @@
 //! Adam (Kingma and Ba, 2015), in one pass over each parameter.
 
+use std::borrow::Cow;
+
 use rayon::prelude::*;
 
 use super::Parameter;
+use super::parameter::downloaded;
+use crate::Result;
 use crate::kernels::{rowwise, vectorized};
 
-const DECAY: [f32; 2] = [0.9, 0.999];
-const EPSILON: f32 = 1e-8;
+pub(super) const DECAY: [f32; 2] = [0.9, 0.999];
+pub(super) const EPSILON: f32 = 1e-8;
 /// The moments of a rare word fade, and would become denormal numbers, which are slow.
 const NEGLIGIBLE: f32 = 1e-30;
 const RUN: usize = 16 * 1024;
@@ -16,8 +20,11 @@ pub(crate) struct Moments(pub [Vec<f32>; 2]);
 
 impl Moments {
     /// Takes the `step`th step, from one, along the gradient times `scale`, and clears the gradient.
-    pub fn update(&mut self, parameter: &mut Parameter, step: u64, rate: f32, scale: f32) {
+    pub fn update(&mut self, parameter: &mut Parameter, step: u64, rate: f32, scale: f32) -> Result<()> {
         let [first_growth, second_growth] = DECAY.map(|decay| (1.0 - decay.powf(step as f32)).recip());
+        if let Some(resident) = &mut parameter.resident {
+            return resident.update(self, [first_growth, second_growth], rate, scale);
+        }
         let ((values, gradient), [first, second]) = (parameter.values_and_gradient(), &mut self.0);
         let runs = [values, gradient, first, second].map(|all| all.par_chunks_mut(RUN));
         let [values, gradient, first, second] = runs;
@@ -37,16 +44,30 @@ impl Moments {
                 },
             );
         });
+        Ok(())
+    }
+
+    /// The first or the second, wherever `parameter` learns.
+    pub fn current(&self, which: usize, parameter: &Parameter) -> Result<Cow<'_, [f32]>> {
+        match parameter.resident.as_ref().and_then(|resident| resident.moments.as_ref()) {
+            Some(moments) => downloaded(&moments[which]),
+            None => Ok(Cow::from(&self.0[which])),
+        }
     }
 }
 
 /// Of all the gradients as one vector.
-pub(crate) fn gradient_length<'a>(parameters: impl Iterator<Item = &'a Parameter>) -> f64 {
-    let squares = parameters.flat_map(|parameter| {
-        let squares = |run: &[f32]| f64::from(rowwise::sum(run, |slope: f32| slope * slope));
-        parameter.gradient().par_chunks(RUN).map(squares).collect::<Vec<_>>()
-    });
-    squares.sum::<f64>().sqrt()
+pub(crate) fn gradient_length<'a>(parameters: impl Iterator<Item = &'a Parameter>) -> Result<f64> {
+    let mut squares = Vec::<f32>::new();
+    for parameter in parameters {
+        match &parameter.resident {
+            Some(resident) => squares.push(resident.gradient().sqr()?.sum_all()?.to_scalar()?),
+            None => {
+                squares.par_extend(parameter.gradient().par_chunks(RUN).map(|run| rowwise::sum(run, |x: f32| x * x)))
+            }
+        }
+    }
+    Ok(squares.into_iter().map(f64::from).sum::<f64>().sqrt())
 }
 
 #[cfg(test)]
@@ -56,11 +77,12 @@ mod tests {
     /// The figures are torch.optim.Adam's.
     #[test]
     fn three_steps_move_as_in_pytorch() {
-        let (mut parameter, mut moments) =
-            (Parameter::new(vec![2], vec![1.0, -2.0], true), Moments([vec![0.0; 2], vec![0.0; 2]]));
+        let runtime = crate::Runtime::new(crate::Precision::F32, None).unwrap();
+        let mut parameter = Parameter::new(vec![2], vec![1.0, -2.0], true, &runtime).unwrap();
+        let mut moments = Moments([vec![0.0; 2], vec![0.0; 2]]);
         for (step, gradient) in (1..).zip([[0.5, -1.0], [-2.0, 0.0], [0.25, 3.0]]) {
             parameter.gradient().copy_from_slice(&gradient);
-            moments.update(&mut parameter, step, 0.1, 1.0);
+            moments.update(&mut parameter, step, 0.1, 1.0).unwrap();
         }
         let want = [0.99119, -1.87724];
         assert!(

@@ -13,7 +13,7 @@ use crate::kernels::attention::Pattern;
 use crate::kernels::gradients::{Weigh, sum_over_rows, through_attention, through_layer_norm};
 use crate::kernels::product::{View, product};
 use crate::kernels::{fill_rows, rowwise};
-use crate::layers::{from_rows, spans, with_values};
+use crate::layers::{select_rows, spans, with_values};
 
 impl Tape {
     /// Each row of `output` is the sum of one row from each of the `tables`, which come with the index of every one.
@@ -109,9 +109,8 @@ impl Tape {
 /// The rows of `input` in `spans`, end to end.
 pub(crate) fn rows_of(input: &Tensor, spans: Vec<Range<usize>>, tape: Option<&Tape>) -> Result<Tensor> {
     let (id, len, width) = (input.id(), input.elem_count(), input.dim(1)?);
+    let output = select_rows(input, spans.iter().cloned().flatten())?;
     let spans = Vec::from_iter(spans.into_iter().map(|rows| rows.start * width..rows.end * width));
-    let values = with_values(input, |input| Vec::from_iter(spans.iter().map(|span| &input[span.clone()])).concat())?;
-    let output = from_rows(values, width)?;
     if let Some(tape) = tape {
         tape.record(&output, move |gradient, gradients| {
             let (mut whole, mut rest) = (vec![0.0; len], &gradient[..]);

@@ -5,6 +5,7 @@ mod adam;
 mod backward;
 mod linear;
 mod parameter;
+mod resident;
 mod tape;
 
 pub(crate) use adam::{Moments, gradient_length};

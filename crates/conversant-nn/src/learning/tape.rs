@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use candle_core::backprop::GradStore;
 use candle_core::{Tensor, TensorId};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
@@ -19,12 +20,15 @@ pub(crate) struct Tape {
     dropout: f32,
     /// Absent while it is paused, when there is no dropout either.
     recording: Mutex<Option<(Vec<Step>, StdRng)>>,
+    /// Of twins, which candle differentiates instead.
+    losses: Mutex<Vec<Tensor>>,
 }
 
 impl Tape {
     /// Without a `seed` for the dropout, it never records.
     pub fn new(precision: Precision, dropout: f32, seed: Option<u64>) -> Self {
-        Self { precision, dropout, recording: Mutex::new(seed.map(|seed| (Vec::new(), StdRng::seed_from_u64(seed)))) }
+        let recording = Mutex::new(seed.map(|seed| (Vec::new(), StdRng::seed_from_u64(seed))));
+        Self { precision, dropout, recording, losses: Mutex::default() }
     }
 
     fn recording(&self) -> MutexGuard<'_, Option<(Vec<Step>, StdRng)>> {
@@ -53,6 +57,16 @@ impl Tape {
     pub fn dropout(&self) -> Option<Dropout> {
         let seed = self.recording().as_mut()?.1.random();
         (self.dropout > 0.0).then_some(Dropout { rate: self.dropout, seed })
+    }
+
+    pub fn add_loss(&self, loss: Tensor) {
+        self.losses.lock().unwrap_or_else(PoisonError::into_inner).extend(self.recording().is_some().then_some(loss));
+    }
+
+    /// The gradients of the losses that have been added since the last call.
+    pub fn differentiate(&self) -> Result<Option<GradStore>> {
+        let losses = std::mem::take(&mut *self.losses.lock().unwrap_or_else(PoisonError::into_inner));
+        Ok((!losses.is_empty()).then(|| Tensor::stack(&losses, 0)?.sum_all()?.backward()).transpose()?)
     }
 
     /// Adds to the parameters' gradients, and leaves the tape empty.

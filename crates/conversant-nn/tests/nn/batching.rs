@@ -1,23 +1,25 @@
 use std::sync::Arc;
 
-use conversant_nn::{Batcher, Decoding, ModelError, Precision, Step, StopReason};
+use conversant_nn::{Batcher, Decoding, ModelError, Precision, Runtime, Step, StopReason};
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 
-use crate::support::{TINY, largest_difference, load, run, run_alone};
+use crate::support::{TINY, largest_difference, load, load_on, run, run_alone, runtime, twins};
 
 fn random_tokens(random: &mut StdRng, len: usize) -> Vec<u32> {
     (0..len).map(|_| random.random_range(3..200)).collect()
 }
 
-fn every_tiny_model() -> impl Iterator<Item = (&'static str, Precision)> {
-    TINY.into_iter().flat_map(|name| [(name, Precision::F32), (name, Precision::Int8)])
+fn every_tiny_model() -> impl Iterator<Item = (&'static str, Precision, Runtime)> {
+    let (exact, fast) = (Precision::F32, Precision::Int8);
+    TINY.into_iter()
+        .flat_map(move |name| [(name, exact, runtime(exact)), (name, fast, runtime(fast)), (name, exact, twins(exact))])
 }
 
 #[test]
 fn requests_get_the_same_reply_in_a_batch_as_alone() {
     let mut random = StdRng::seed_from_u64(1);
-    for (name, precision) in every_tiny_model() {
-        let model = load(name, precision);
+    for (name, precision, runtime) in every_tiny_model() {
+        let model = load_on(name, &runtime);
         let requests = [300, 1, 33, 64, 290, 7, 31].map(|len| {
             let (temperature, beams) = [(0.0, 1), (0.9, 1), (0.0, 3)][len % 3];
             let decoding = Decoding::greedy(random.random_range(1..40));
@@ -38,8 +40,8 @@ fn requests_get_the_same_reply_in_a_batch_as_alone() {
 #[test]
 fn reading_a_token_at_a_time_gives_the_logits_of_one_pass() {
     let mut random = StdRng::seed_from_u64(2);
-    for (name, precision) in every_tiny_model() {
-        let model = load(name, precision);
+    for (name, precision, runtime) in every_tiny_model() {
+        let model = load_on(name, &runtime);
         let (prompt, reply) = (random_tokens(&mut random, 20), random_tokens(&mut random, 70));
         let (mut cache, first) = model.start(&[&prompt]).unwrap().remove(0);
         let stepped: Vec<_> = std::iter::once(&first[..])
@@ -57,8 +59,8 @@ fn reading_a_token_at_a_time_gives_the_logits_of_one_pass() {
 #[test]
 fn a_later_turn_reuses_the_cache_and_gets_the_same_reply() {
     let mut random = StdRng::seed_from_u64(3);
-    for (name, precision) in every_tiny_model() {
-        let model = load(name, precision);
+    for (name, precision, runtime) in every_tiny_model() {
+        let model = load_on(name, &runtime);
         let (mut batcher, decoding) = (Batcher::new(Arc::clone(&model), None).unwrap(), Decoding::greedy(10));
         let first = random_tokens(&mut random, 70);
         let reply = run(&mut batcher, &[(first.clone(), decoding.clone())]).remove(0).finish.tokens;

@@ -8,7 +8,7 @@ use conversant_nn::{
 use safetensors::SafeTensors;
 use serde_json::Value;
 
-use crate::support::{largest_difference, reference, runtime};
+use crate::support::{largest_difference, reference, runtime, twins};
 
 const START: Start = Start { pretrained: true, frozen_layers: 0, seed: 0 };
 const RATES: Rates = Rates { encoder: 0.01, decoder: 0.01, clip: 1.0 };
@@ -47,16 +47,16 @@ fn train(trainer: &mut Trainer, lessons: &[Lesson], steps: u64, dropout: f32) {
 #[test]
 fn loss_and_gradients_match_pytorch_and_every_parameter_has_one() {
     let (lessons, cases) = cases();
-    for (name, (design, want)) in cases {
-        let mut trainer = trainer(&design, START, &runtime(Precision::F32));
+    for ((name, (design, want)), on) in cases.iter().flat_map(|case| [runtime, twins].map(|on| (case, on))) {
+        let mut trainer = trainer(design, START, &on(Precision::F32));
         let loss = trainer.learn(&Vec::from_iter(&lessons), 0.0, 0).unwrap();
         let got = (loss.nats + loss.draft_nats) / loss.tokens as f64;
         assert!((got - want).abs() < 1e-5, "{name}: {got} for {want}");
 
         let file = std::fs::read(reference(&format!("tiny-bert2trans/gradients-{name}.safetensors"))).unwrap();
         let gradients = SafeTensors::deserialize(&file).unwrap();
-        assert_eq!(trainer.gradients().count(), gradients.len(), "{name}");
-        for (parameter, got) in trainer.gradients() {
+        assert_eq!(trainer.gradients().unwrap().len(), gradients.len(), "{name}");
+        for (parameter, got) in trainer.gradients().unwrap() {
             let want: Vec<f32> = bytemuck::pod_collect_to_vec(gradients.tensor(parameter).unwrap().data());
             let size = largest_difference(&want, &vec![0.0; want.len()]);
             assert!(largest_difference(&got, &want) < 1e-4 * size + 1e-7, "{name}: {parameter}");
@@ -72,7 +72,7 @@ fn the_fast_arithmetic_points_the_same_way() {
     let [exact, fast] = [Precision::F32, Precision::Int8].map(|precision| {
         let mut trainer = trainer(&cases["in-turn"].0, START, &runtime(precision));
         trainer.learn(&Vec::from_iter(&lessons), 0.1, 5).unwrap();
-        Vec::from_iter(trainer.gradients().flat_map(|(_, gradient)| gradient))
+        Vec::from_iter(trainer.gradients().unwrap().into_iter().flat_map(|(_, gradient)| gradient))
     });
     let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
     assert!(dot(&exact, &fast) / (dot(&exact, &exact) * dot(&fast, &fast)).sqrt() > 0.999);
@@ -86,7 +86,7 @@ fn with_dropout_the_gradient_is_still_the_slope_of_the_loss() {
     let before = trainer.learn(&lessons, 0.3, 9).unwrap().mean();
     assert!((before - trainer.measure(&lessons).unwrap().mean()).abs() > 1e-3);
     // Adam's first step moves each value by the rate, against the sign of its gradient.
-    let slope: f32 = trainer.gradients().flat_map(|(_, gradient)| gradient).map(f32::abs).sum();
+    let slope: f32 = trainer.gradients().unwrap().into_iter().flat_map(|(_, gradient)| gradient).map(f32::abs).sum();
     trainer.update(Rates { encoder: 2e-5, decoder: 2e-5, clip: f32::MAX }).unwrap();
     let fall = before - trainer.learn(&lessons, 0.3, 9).unwrap().mean();
     assert!((fall / f64::from(2e-5 * slope) - 1.0).abs() < 0.02, "{fall} for a slope of {slope}");
@@ -133,7 +133,11 @@ fn a_resumed_trainer_reaches_the_same_bits_on_any_number_of_threads() {
     let (mut resumed, note) = Trainer::resume(folders[1].path(), &three).unwrap().unwrap();
     assert_eq!((resumed.steps(), &*note), (3, "note"));
     assert!(
-        resumed.gradients().all(|(name, _)| !name.starts_with("embeddings") && !name.starts_with("encoder.layer.0"))
+        resumed
+            .gradients()
+            .unwrap()
+            .iter()
+            .all(|(name, _)| !name.starts_with("embeddings") && !name.starts_with("encoder.layer.0"))
     );
 
     let [straight, resumed] = [(&mut straight, &folders[0]), (&mut resumed, &folders[1])].map(|(trainer, folder)| {
@@ -142,6 +146,25 @@ fn a_resumed_trainer_reaches_the_same_bits_on_any_number_of_threads() {
         std::fs::read(folder.path().join("model.safetensors")).unwrap()
     });
     assert!(straight == resumed);
+}
+
+#[test]
+fn the_twins_train_resume_and_reply_as_the_kernels_do() {
+    let ((lessons, cases), start) = (cases(), Start { frozen_layers: 1, ..START });
+    let [kernels, twins] = [runtime, twins].map(|on| {
+        let (runtime, folder) = (on(Precision::F32), tempfile::tempdir().unwrap());
+        let mut trainer = trainer(&cases["deliberation"].0, start, &runtime);
+        train(&mut trainer, &lessons, 3, 0.1);
+        trainer.describe(folder.path()).and_then(|()| trainer.save(folder.path(), String::new())).unwrap();
+        let mut trainer = Trainer::resume(folder.path(), &runtime).unwrap().unwrap().0;
+        train(&mut trainer, &lessons, 3, 0.1);
+        trainer.publish(folder.path()).unwrap();
+        let model = Bert2trans::load(&Checkpoint::in_folder(folder.path()), &runtime).unwrap();
+        let reply =
+            model.reply(&model.source(&lessons[0].context).unwrap(), &Decoding { beams: 3, ..Decoding::greedy(9) });
+        (trainer.measure(&Vec::from_iter(&lessons)).unwrap().mean(), reply.unwrap().tokens)
+    });
+    assert!((kernels.0 - twins.0).abs() < 1e-3 && kernels.1 == twins.1, "{kernels:?}, {twins:?}");
 }
 
 #[test]

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use conversant_nn::{Batcher, Checkpoint, Decoding, Finish, LanguageModel, Output, Precision, Runtime};
+use conversant_nn::{Batcher, Checkpoint, Decoding, Device, Finish, LanguageModel, Output, Precision, Runtime};
 
 pub const TINY: [&str; 5] = ["tiny-mistral", "tiny-qwen2", "tiny-qwen3", "tiny-llama", "tiny-t5"];
 
@@ -15,10 +15,20 @@ pub fn runtime(precision: Precision) -> Runtime {
     Runtime::new(precision, None).unwrap()
 }
 
-/// `name` is one of [`TINY`] or a hub id.
+/// The GPUs' code: on the CPU, or on the device that `CONVERSANT_TEST_DEVICE` names.
+pub fn twins(precision: Precision) -> Runtime {
+    let device = std::env::var("CONVERSANT_TEST_DEVICE").map_or(Device::CpuTensors, |name| name.parse().unwrap());
+    runtime(precision).on(device).unwrap()
+}
+
 pub fn load(name: &str, precision: Precision) -> Arc<LanguageModel> {
+    load_on(name, &runtime(precision))
+}
+
+/// `name` is one of [`TINY`] or a hub id.
+pub fn load_on(name: &str, runtime: &Runtime) -> Arc<LanguageModel> {
     let name = if TINY.contains(&name) { reference(name).display().to_string() } else { name.to_owned() };
-    Arc::new(LanguageModel::load(&Checkpoint::locate(&name, None).unwrap(), &runtime(precision)).unwrap())
+    Arc::new(LanguageModel::load(&Checkpoint::locate(&name, None).unwrap(), runtime).unwrap())
 }
 
 #[derive(Debug, PartialEq)]

@@ -1,8 +1,8 @@
-use conversant_nn::{Checkpoint, Decoding, Embedder, Precision, Reranker};
+use conversant_nn::{Checkpoint, Decoding, Embedder, Precision, Reranker, Runtime};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use crate::support::{TINY, largest_difference, load, reference, run_alone, runtime};
+use crate::support::{TINY, largest_difference, load, load_on, reference, run_alone, runtime, twins};
 
 #[derive(Deserialize)]
 struct Record {
@@ -35,8 +35,12 @@ fn read<T: DeserializeOwned>(name: &str) -> T {
 }
 
 fn assert_f32_matches(name: &str) {
+    assert_matches(name, &runtime(Precision::F32), 1e-3);
+}
+
+fn assert_matches(name: &str, runtime: &Runtime, tolerance: f32) {
     let record: Record = read(name);
-    let model = load(record.model.as_deref().unwrap_or(name), Precision::F32);
+    let model = load_on(record.model.as_deref().unwrap_or(name), runtime);
     for case in record.cases {
         let tokens = match &case.messages {
             Some(messages) => {
@@ -54,7 +58,7 @@ fn assert_f32_matches(name: &str) {
             logits.iter().enumerate().flat_map(|(at, row)| row[at % record.stride..].iter().step_by(record.stride));
         let difference = largest_difference(&got.copied().collect::<Vec<_>>(), &case.logits.concat());
         println!("{name}: logits differ by at most {difference}");
-        assert!(difference < 1e-3, "{name}: logits differ by {difference}");
+        assert!(difference < tolerance, "{name}: logits differ by {difference}");
 
         let greedy = Decoding::greedy(record.reply_tokens);
         let reply = run_alone(&model, &tokens, &greedy);
@@ -71,6 +75,13 @@ fn assert_f32_matches(name: &str) {
 #[test]
 fn tiny_checkpoints_match_in_tokens_logits_greedy_and_beam_search() {
     TINY.into_iter().for_each(assert_f32_matches);
+}
+
+#[test]
+fn the_twins_match_for_every_architecture() {
+    TINY.into_iter().for_each(|name| assert_matches(name, &twins(Precision::F32), 1e-4));
+    // Plain f32 sums leave this model as far from the float64 reference as they do in PyTorch.
+    assert_matches("gpt2", &twins(Precision::F32), 5e-3);
 }
 
 #[test]
@@ -101,7 +112,9 @@ fn minilm_matches_sentence_transformers_in_f32_and_points_the_same_way_in_int8()
     let [exact, fast] =
         [Precision::F32, Precision::Int8].map(|precision| Embedder::load(&checkpoint, &runtime(precision)).unwrap());
     assert_eq!(exact.fingerprint(), fast.fingerprint());
-    assert!(largest_difference(&exact.embed(&record.texts).unwrap().concat(), &record.vectors.concat()) < 2e-5);
+    for exact in [exact, Embedder::load(&checkpoint, &twins(Precision::F32)).unwrap()] {
+        assert!(largest_difference(&exact.embed(&record.texts).unwrap().concat(), &record.vectors.concat()) < 2e-5);
+    }
     for ((got, want), text) in fast.embed(&record.texts).unwrap().iter().zip(&record.vectors).zip(&record.texts) {
         let cosine: f32 = got.iter().zip(want).map(|(got, want)| got * want).sum();
         assert!(cosine >= 0.998, "{cosine} for {text:?}");
@@ -119,8 +132,10 @@ fn the_reranker_matches_sentence_transformers_and_keeps_to_its_budget() {
         scores: Vec<f32>,
     }
     let Record { model, query, passages, scores } = read("reranker");
-    for (precision, tolerance) in [(Precision::F32, 1e-3), (Precision::Int8, 0.3)] {
-        let reranker = Reranker::load(&Checkpoint::locate(&model, None).unwrap(), &runtime(precision)).unwrap();
+    let (exact, fast) = (Precision::F32, Precision::Int8);
+    for (runtime, tolerance) in [(runtime(exact), 1e-3), (runtime(fast), 0.3), (twins(exact), 1e-3), (twins(fast), 0.3)]
+    {
+        let reranker = Reranker::load(&Checkpoint::locate(&model, None).unwrap(), &runtime).unwrap();
         let got = reranker.score(&query, &passages, usize::MAX).unwrap();
         assert!(largest_difference(&got, &scores) < tolerance, "{got:?} for {scores:?}");
         assert_eq!([1, 300].map(|budget| reranker.score(&query, &passages, budget).unwrap().len()), [1, 2]);
@@ -128,11 +143,13 @@ fn the_reranker_matches_sentence_transformers_and_keeps_to_its_budget() {
 }
 
 #[test]
-fn int8_predictions_stay_close_to_f32() {
-    for (name, bound) in [("flan-t5-small", 0.003), ("smollm2-135m", 0.015), ("gpt2", 0.015)] {
+fn int8_and_bf16_predictions_stay_close_to_f32() {
+    let bounds = [("flan-t5-small", 0.003), ("smollm2-135m", 0.015), ("gpt2", 0.015)];
+    let on_kernels = bounds.map(|bound| (bound, runtime(Precision::Int8)));
+    for ((name, bound), runtime) in on_kernels.into_iter().chain([(bounds[0], twins(Precision::Int8))]) {
         let record: Record = read(name);
-        let [exact, fast] =
-            [Precision::F32, Precision::Int8].map(|precision| load(record.model.as_ref().unwrap(), precision));
+        let model = record.model.as_ref().unwrap();
+        let [exact, fast] = [load(model, Precision::F32), load_on(model, &runtime)];
         let mut divergences = Vec::new();
         for case in record.cases {
             let [exact, fast] = [&exact, &fast].map(|model| model.logits(&case.tokens, &case.greedy).unwrap());

@@ -25,8 +25,11 @@ pub struct LocalBackbone {
 impl LocalBackbone {
     /// Without a `context`, 4,096 tokens or the model's own if smaller.
     pub fn new(model: LanguageModel, context: Option<usize>) -> Result<Self> {
-        let model = Arc::new(model);
-        let batcher = Batcher::new(Arc::clone(&model), context)?;
+        Self::with_batcher(Batcher::new(Arc::new(model), context)?)
+    }
+
+    pub(crate) fn with_batcher(batcher: Batcher) -> Result<Self> {
+        let model = Arc::clone(batcher.model());
         let (context, (queue, jobs)) = (batcher.context(), mpsc::channel());
         let thread = std::thread::Builder::new().name("scheduler".into());
         thread

@@ -11,6 +11,7 @@ mod keeping;
 mod purpose;
 mod question;
 mod readings;
+mod recall;
 mod search;
 mod subject;
 mod sync;
@@ -132,6 +133,14 @@ impl Documents {
     pub fn search_within(&self, text: &str, tokens: usize) -> Result<Vec<Hit>> {
         let searcher = self.current()?.ok_or(Error::NoDocuments)?;
         searcher.search(&Question::new(text, searcher.names(text)?), tokens)
+    }
+
+    /// The share of the `count` passages nearest to each of the `texts` that the search by vector finds. It is slow, as
+    /// it reads every vector for each text.
+    pub fn recall(&self, texts: &[String], count: usize) -> Result<f64> {
+        let (searcher, queries) =
+            (self.current()?.ok_or(Error::NoDocuments)?, self.resources.embedder()?.embed(texts)?);
+        Ok(self.resources.runtime.run(|| recall::measure(&searcher, &queries, count)))
     }
 
     /// Loads the vectors and the reranker now, which the next search or turn would otherwise do. Returns whether

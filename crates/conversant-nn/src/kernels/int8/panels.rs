@@ -1,56 +1,37 @@
 //! The int8 product on x86: weights lie in panels two registers wide, in the order that a tile reads them.
 
-use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use bytemuck::Zeroable;
 use memmap2::MmapMut;
 use rayon::prelude::*;
 
-use super::blocks::{BLOCK, Block, Quantizer};
-use super::lanes::{Avx2, Avx512Vnni, AvxVnni, Instructions, Lanes, Pair};
+use super::blocks::{Block, round_groups, round_weights};
+use super::lanes::{Instructions, Kernel, Lanes};
 use super::rotation::GROUP;
-use crate::kernels::{Addends, MIN_TASK, Rows, TILE_ROWS, with_tile_rows};
+use super::tiles::{Activate, Multiply, Shared};
+use crate::kernels::rowwise::Activation;
+use crate::kernels::{Addends, MIN_TASK, Rows, TILE_ROWS};
 
 /// Weight bytes in one task: they stay in the second-level cache while every tile of rows passes them.
 const TASK_BYTES: usize = 64 * 1024;
-const MAX_PANEL_WIDTH: usize = 32;
-const LINE: usize = 64;
+/// With so many rows to itself a core uses each weight often enough, and need not read what another has written.
+const BAND_ROWS: usize = 96;
 const HUGE_PAGE: usize = 2 << 20;
 
 pub(crate) struct PanelMatrix {
     instructions: Instructions,
     /// `[panel, inputs / 4, column in panel, 4]`
-    weights: MmapMut,
+    pub(super) weights: MmapMut,
     /// One for each output, padded to whole panels.
-    scales: Vec<f32>,
+    pub(super) scales: Vec<f32>,
     inputs: usize,
-    outputs: usize,
-    panel_width: usize,
+    pub(super) outputs: usize,
 }
-
-/// One product in progress, shared by the tasks that each write their own columns.
-struct Product<'a> {
-    matrix: &'a PanelMatrix,
-    /// `[tile, block, row in tile]`
-    blocks: &'a [Block],
-    row_scales: &'a [f32],
-    addends: Addends<'a>,
-    /// `[rows, outputs]`
-    out: *mut MaybeUninit<f32>,
-}
-
-// SAFETY: tasks write disjoint columns of `out` and only read the rest.
-unsafe impl Sync for Product<'_> {}
 
 impl PanelMatrix {
-    pub(super) fn new(instructions: Instructions, weights: &dyn Rows) -> std::io::Result<Self> {
-        Self::with_panel_width(instructions, 2 * instructions.columns(), weights)
-    }
-
-    fn with_panel_width(instructions: Instructions, width: usize, source: &dyn Rows) -> std::io::Result<Self> {
-        let (outputs, inputs) = source.shape();
+    pub(super) fn new(instructions: Instructions, source: &dyn Rows) -> std::io::Result<Self> {
+        let ((outputs, inputs), width) = (source.shape(), instructions.panel_width());
         let mut scales = vec![0.0; outputs.next_multiple_of(width)];
         let depth = inputs.next_multiple_of(GROUP);
         let mut weights = MmapMut::map_anon(scales.len() * depth)?;
@@ -60,181 +41,153 @@ impl PanelMatrix {
             let _ = weights.advise(memmap2::Advice::HugePage);
         }
         let panels = weights.par_chunks_mut(width * depth).zip(scales.par_chunks_mut(width)).enumerate();
-        panels.for_each_init(Quantizer::default, |quantizer, (panel, (weights, scales))| {
-            let quads: &mut [u32] = bytemuck::cast_slice_mut(weights);
-            for (column, output) in (panel * width..outputs).take(width).enumerate() {
-                // SAFETY: every value of `Instructions` implies AVX2 and FMA.
-                scales[column] = unsafe { quantizer.weights(source, output, &mut quads[column..], width) };
-            }
+        panels.for_each(|(panel, (weights, scales))| {
+            instructions.run(RoundPanel { source, first: panel * width, weights, scales });
         });
-        Ok(Self { instructions, weights, scales, inputs, outputs, panel_width: width })
+        Ok(Self { instructions, weights, scales, inputs, outputs })
     }
 
-    fn blocks_per_row(&self) -> usize {
-        self.inputs.next_multiple_of(GROUP) / BLOCK
+    pub(super) fn groups(&self) -> usize {
+        self.inputs.div_ceil(GROUP)
     }
 
     pub fn multiply(&self, input: &dyn Rows, addends: Addends) -> Vec<f32> {
-        // SAFETY: `instructions` is supported, and the panels were laid out for its registers.
-        self.multiply_with(input, addends, |product, panels| unsafe {
-            match self.instructions {
-                Instructions::Avx512Vnni => product.on_avx512_vnni(panels),
-                Instructions::AvxVnni => product.on_avx_vnni(panels),
-                Instructions::Avx2 => product.on_avx2(panels),
-            }
+        self.in_bands(input.shape().0, addends, |band| self.rounded(input, band))
+    }
+
+    /// Whether [`Self::multiply_twice`] can feed `next`.
+    pub fn feeds(&self, next: &Self) -> bool {
+        next.inputs.is_multiple_of(GROUP) && [next.inputs, 2 * next.inputs].contains(&self.outputs)
+    }
+
+    /// This product with its `bias`, activated, and then the `next`.
+    pub fn multiply_twice(
+        &self,
+        input: &dyn Rows,
+        (bias, activation): (Option<&[f32]>, Activation),
+        next: &Self,
+        addends: Addends,
+    ) -> Vec<f32> {
+        assert!(self.feeds(next));
+        next.in_bands(input.shape().0, addends, |band| {
+            let (len, groups, blocks) = (band.len() * next.groups(), next.groups(), &self.rounded(input, band));
+            let mut activated = Vec::with_capacity(len);
+            let out = &Shared(activated.as_mut_ptr());
+            (0..groups).into_par_iter().for_each(|group| {
+                self.instructions.run(Activate { matrix: self, blocks, bias, activation, group, groups, out });
+            });
+            // SAFETY: the tasks covered every group of every row.
+            unsafe { activated.set_len(len) };
+            activated
         })
     }
 
-    fn multiply_with(
-        &self,
-        input: &dyn Rows,
-        addends: Addends,
-        run: impl Fn(&Product, Range<usize>) + Sync,
-    ) -> Vec<f32> {
-        let (rows, per_row) = (input.shape().0, self.blocks_per_row());
-        let mut blocks = vec![Block::default(); rows * per_row];
-        let mut row_scales = vec![0.0; rows];
-        let tiles = blocks.par_chunks_mut(TILE_ROWS * per_row).zip(row_scales.par_chunks_mut(TILE_ROWS)).enumerate();
-        let tiles = tiles.with_min_len(MIN_TASK.div_ceil(TILE_ROWS * self.inputs));
-        tiles.for_each_init(Quantizer::default, |quantizer, (tile, (blocks, scales))| {
-            let stride = scales.len();
-            for (index, scale) in scales.iter_mut().enumerate() {
-                // SAFETY: every value of `Instructions` implies AVX2 and FMA.
-                *scale =
-                    unsafe { quantizer.activations(input, tile * TILE_ROWS + index, &mut blocks[index..], stride) };
-            }
+    /// The blocks of a `band` of rows, as `[tile, group, row in tile]`.
+    fn rounded(&self, input: &dyn Rows, band: Range<usize>) -> Vec<Block> {
+        let len = band.len() * self.groups();
+        let mut blocks = Vec::with_capacity(len);
+        let tiles = blocks.spare_capacity_mut()[..len].par_chunks_mut(TILE_ROWS * self.groups()).enumerate();
+        tiles.with_min_len(MIN_TASK.div_ceil(TILE_ROWS * self.inputs)).for_each_init(
+            || vec![[0.0; GROUP]; self.groups()],
+            |row, (tile, out)| {
+                self.instructions.run(RoundTile { input, first: band.start + tile * TILE_ROWS, row, out })
+            },
+        );
+        // SAFETY: every tile has been written.
+        unsafe { blocks.set_len(len) };
+        blocks
+    }
+
+    /// Multiplies the `blocks` of each band of the `rows`. Idle threads take over some of a band's columns.
+    fn in_bands(&self, rows: usize, addends: Addends, blocks: impl Fn(Range<usize>) -> Vec<Block> + Sync) -> Vec<f32> {
+        let band_rows = rows.div_ceil((rows / BAND_ROWS).max(1)).next_multiple_of(TILE_ROWS).max(1);
+        let all_panels = self.scales.len() / self.instructions.panel_width();
+        let per_task = TASK_BYTES.div_ceil(self.weights.len() / all_panels);
+        let mut product = Vec::with_capacity(rows * self.outputs);
+        let bands = product.spare_capacity_mut()[..rows * self.outputs].par_chunks_mut(band_rows * self.outputs);
+        bands.enumerate().for_each(|(band, out)| {
+            let first = band * band_rows;
+            let (blocks, out) = (&blocks(first..rows.min(first + band_rows)), &Shared(out.as_mut_ptr().cast()));
+            let addends = Addends { residual: addends.residual.map(|rows| &rows[first * self.outputs..]), ..addends };
+            (0..all_panels.div_ceil(per_task)).into_par_iter().with_max_len(2).for_each(|task| {
+                let panels = task * per_task..all_panels.min((task + 1) * per_task);
+                self.instructions.run(Multiply { matrix: self, blocks, panels, addends, out });
+            });
         });
-
-        let mut out = Vec::with_capacity(rows * self.outputs);
-        let product = Product {
-            matrix: self,
-            blocks: &blocks,
-            row_scales: &row_scales,
-            addends,
-            out: out.spare_capacity_mut().as_mut_ptr(),
-        };
-        let panels = self.scales.len() / self.panel_width;
-        let per_task = TASK_BYTES.div_ceil(self.weights.len() / panels);
-        (0..panels)
-            .into_par_iter()
-            .step_by(per_task)
-            .for_each(|first| run(&product, first..panels.min(first + per_task)));
-        // SAFETY: the tasks covered every panel and so wrote every element.
-        unsafe { out.set_len(rows * self.outputs) };
-        out
+        // SAFETY: the tasks covered every panel of every band.
+        unsafe { product.set_len(rows * self.outputs) };
+        product
     }
 }
 
-impl Product<'_> {
-    #[target_feature(enable = "avx512f,avx512vnni")]
-    unsafe fn on_avx512_vnni(&self, panels: Range<usize>) {
-        // SAFETY: the features are enabled here, and the caller vouches for the rest.
-        unsafe { self.compute::<Avx512Vnni>(panels) }
-    }
-
-    #[target_feature(enable = "avxvnni")]
-    unsafe fn on_avx_vnni(&self, panels: Range<usize>) {
-        // SAFETY: as above.
-        unsafe { self.compute::<AvxVnni>(panels) }
-    }
-
-    #[target_feature(enable = "avx2")]
-    unsafe fn on_avx2(&self, panels: Range<usize>) {
-        // SAFETY: as above.
-        unsafe { self.compute::<Avx2>(panels) }
-    }
-
-    /// # Safety
-    /// The processor has the instructions of `L`, and no other task has any of `panels`.
-    #[inline(always)]
-    unsafe fn compute<L: Lanes>(&self, panels: Range<usize>) {
-        let per_row = self.matrix.blocks_per_row();
-        let weights: &[[Pair<L>; BLOCK / 4]] = bytemuck::cast_slice(&self.matrix.weights);
-        for (tile, blocks) in self.blocks.chunks(TILE_ROWS * per_row).enumerate() {
-            for panel in panels.clone() {
-                let weights = &weights[panel * per_row..][..per_row];
-                // SAFETY: passed on from the caller.
-                with_tile_rows!(blocks.len() / per_row, ROWS => unsafe {
-                    let totals = multiply_tile::<L, ROWS>(weights, blocks.as_chunks().0);
-                    self.store::<L>(&totals, tile * TILE_ROWS, panel)
-                });
-            }
-        }
-    }
-
-    /// # Safety
-    /// The rows exist, and no other task has `panel`.
-    #[inline(always)]
-    unsafe fn store<L: Lanes>(&self, totals: &[Pair<L>], first_row: usize, panel: usize) {
-        let (width, outputs) = (size_of::<Pair<L>>() / 4, self.matrix.outputs);
-        let column = panel * width;
-        for (row, totals) in (first_row..).zip(totals) {
-            let totals: &[i32] = bytemuck::cast_slice(totals);
-            // SAFETY: these columns of this row are inside `out` and belong to this task.
-            let out = |len| unsafe { std::slice::from_raw_parts_mut(self.out.add(row * outputs + column), len) };
-            // Two calls, so that the usual one has a constant length.
-            if column + width <= outputs {
-                self.write(totals, row, column, out(width));
-            } else {
-                self.write(totals, row, column, out(outputs - column));
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn write(&self, totals: &[i32], row: usize, column: usize, out: &mut [MaybeUninit<f32>]) {
-        let (row_scale, scales) = (self.row_scales[row], &self.matrix.scales[column..][..totals.len()]);
-        let mut values = [0.0; MAX_PANEL_WIDTH];
-        for ((value, &total), scale) in values.iter_mut().zip(totals).zip(scales) {
-            *value = total as f32 * (row_scale * scale);
-        }
-        self.addends.add_to(&mut values[..out.len()], row, column, self.matrix.outputs);
-        out.write_copy_of_slice(&values[..out.len()]);
-    }
-}
-
-/// # Safety
-/// The processor has the instructions of `L`.
 #[inline(always)]
-unsafe fn multiply_tile<L: Lanes, const ROWS: usize>(
-    weights: &[[Pair<L>; BLOCK / 4]],
-    blocks: &[[Block; ROWS]],
-) -> [Pair<L>; ROWS] {
-    let mut totals = [Pair::<L>::zeroed(); ROWS];
-    for (weights, blocks) in weights.iter().zip(blocks) {
-        // SAFETY: the caller vouches for the instructions, and a prefetch may name any address.
-        unsafe {
-            let mut sums = [Pair::<L>::zeroed(); ROWS];
-            for (sums, block) in sums.iter_mut().zip(blocks) {
-                *sums = [L::start(block); 2];
-            }
-            // Written out, because the compiler will not unroll a loop of this size and it costs a tenth.
-            macro_rules! add_quads {
-                ($($quad:literal)*) => {$(
-                    // Decoding is bound by memory, so ask for the next block's weights now.
-                    let ahead = weights.as_ptr().wrapping_add(weights.len() + $quad).cast::<i8>();
-                    for line in (0..size_of::<Pair<L>>()).step_by(LINE) {
-                        _mm_prefetch::<_MM_HINT_T0>(ahead.wrapping_add(line));
-                    }
-                    for (sums, block) in sums.iter_mut().zip(blocks) {
-                        *sums = L::dot(*sums, weights[$quad], block.quads[$quad]);
-                    }
-                )*};
-            }
-            add_quads!(0 1 2 3 4 5 6 7);
-            for ((totals, sums), block) in totals.iter_mut().zip(sums).zip(blocks) {
-                *totals = [L::gather(totals[0], sums[0], block), L::gather(totals[1], sums[1], block)];
-            }
+fn read_padded(matrix: &dyn Rows, row: usize, groups: &mut [[f32; GROUP]]) {
+    let (values, padding) = groups.as_flattened_mut().split_at_mut(matrix.shape().1);
+    matrix.read_row(row, values);
+    padding.iter_mut().for_each(|value| *value = 0.0);
+}
+
+struct RoundPanel<'a> {
+    source: &'a dyn Rows,
+    first: usize,
+    weights: &'a mut [u8],
+    scales: &'a mut [f32],
+}
+
+impl Kernel for RoundPanel<'_> {
+    #[inline(always)]
+    unsafe fn run<L: Lanes>(self) {
+        let ((outputs, inputs), width) = (self.source.shape(), self.scales.len());
+        let (quads, mut row) = (bytemuck::cast_slice_mut(self.weights), vec![[0.0; GROUP]; inputs.div_ceil(GROUP)]);
+        for (column, output) in (self.first..outputs).take(width).enumerate() {
+            read_padded(self.source, output, &mut row);
+            // SAFETY: passed on from the caller.
+            self.scales[column] = unsafe { round_weights::<L::Floats>(&mut row, &mut quads[column..], width) };
         }
     }
-    totals
+}
+
+struct RoundTile<'a> {
+    input: &'a dyn Rows,
+    first: usize,
+    row: &'a mut [[f32; GROUP]],
+    out: &'a mut [MaybeUninit<Block>],
+}
+
+impl Kernel for RoundTile<'_> {
+    #[inline(always)]
+    unsafe fn run<L: Lanes>(self) {
+        let rows = self.out.len() / self.row.len();
+        for index in 0..rows {
+            read_padded(self.input, self.first + index, self.row);
+            let keep = |group: usize, block| _ = self.out[group * rows + index].write(block);
+            // SAFETY: passed on from the caller.
+            unsafe { round_groups::<L::Floats>(self.row, keep) };
+        }
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::kernels::int8::lanes::Plain;
+    use crate::kernels::int8::blocks::QUADS;
     use crate::kernels::testing::seeded;
+
+    /// One output for a row of `blocks`, with no 16-bit sums and no wrapping.
+    fn plain_sum(matrix: &PanelMatrix, blocks: &[Block], output: usize) -> f32 {
+        let (width, quads) = (matrix.instructions.panel_width(), matrix.weights.as_chunks::<4>().0);
+        let mut weights = quads[output / width * width * blocks.len() * QUADS + output % width..].iter().step_by(width);
+        let total = blocks.iter().fold(0.0, |total, block| {
+            let pairs = block
+                .quads
+                .iter()
+                .zip(&mut weights)
+                .flat_map(|(quad, weights)| quad.to_le_bytes().into_iter().zip(*weights));
+            let sum: i32 = pairs.map(|(input, weight)| i32::from(input as i8) * (i32::from(weight) - 128)).sum();
+            (sum as f32).mul_add(block.scale, total)
+        });
+        total * matrix.scales[output]
+    }
 
     #[test]
     fn every_instruction_set_gives_the_bits_of_plain_integer_sums() {
@@ -242,13 +195,10 @@ mod tests {
             // Cubes have outliers, and a matrix times itself has the largest sums that its lengths allow.
             let inputs = 40 + 23 * seed as usize;
             let weights = (seeded(seed, 37 * inputs).iter().map(|x| x.powi(1 + seed as i32 % 3)).collect(), inputs);
-            let twin = PanelMatrix::with_panel_width(instructions, 32, &weights).unwrap();
-            // SAFETY: `Plain` needs no instructions, and each range goes to one task.
-            let want = twin.multiply_with(&weights, Addends::default(), |product, panels| unsafe {
-                product.compute::<Plain>(panels)
-            });
-            let got = PanelMatrix::new(instructions, &weights).unwrap().multiply(&weights, Addends::default());
-            assert_eq!(got, want, "{instructions:?}, seed {seed}");
+            let matrix = PanelMatrix::new(instructions, &weights).unwrap();
+            let rows = Vec::from_iter((0..37).map(|row| matrix.rounded(&weights, row..row + 1)));
+            let want = Vec::from_iter((0..37 * 37).map(|at| plain_sum(&matrix, &rows[at / 37], at % 37)));
+            assert_eq!(matrix.multiply(&weights, Addends::default()), want, "{instructions:?}, seed {seed}");
         }
     }
 }

@@ -18,6 +18,11 @@ pub(super) fn executor() -> GemmExecutor<u8, i8, i32> {
     GemmExecutor::new()
 }
 
+/// Unlike the floats' own maximum, it keeps a NaN.
+fn larger(a: f32, b: f32) -> f32 {
+    std::cmp::max_by(a, b, f32::total_cmp)
+}
+
 /// Rotates and rounds the rows to at most `limit`; returns them padded, and their scales.
 fn quantize(matrix: &dyn Rows, limit: f32) -> (Vec<i8>, Vec<f32>) {
     let (rows, width) = matrix.shape();
@@ -27,7 +32,7 @@ fn quantize(matrix: &dyn Rows, limit: f32) -> (Vec<i8>, Vec<f32>) {
         let mut values = vec![0.0; padded];
         matrix.read_row(row, &mut values[..width]);
         rotate(&mut values);
-        let scale = values.iter().fold(f32::MIN_POSITIVE, |largest, value| largest.max(value.abs())) / limit;
+        let scale = values.iter().map(|value| value.abs()).fold(f32::MIN_POSITIVE, larger) / limit;
         for (rounded, value) in rounded.iter_mut().zip(values) {
             *rounded = (value / scale).round_ties_even() as i8;
         }

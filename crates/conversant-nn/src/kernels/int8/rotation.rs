@@ -36,29 +36,46 @@ fn hadamard(group: &mut [f32; GROUP]) {
     }
 }
 
-/// Rotates one group in eight registers.
+/// As [`rotate`], for one group.
+///
+/// # Safety
+/// As for [`Floats`](super::floats::Floats).
 #[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx2,fma")]
-#[inline]
-pub(super) fn rotate_avx2(mut vectors: [std::arch::x86_64::__m256; 8]) -> [std::arch::x86_64::__m256; 8] {
-    use std::arch::x86_64::*;
-
-    let signs: [__m256; 8] = bytemuck::cast(SIGNS);
-    for (vector, signs) in vectors.iter_mut().zip(signs) {
-        let x = _mm256_mul_ps(*vector, signs);
-        let x = _mm256_fmadd_ps(x, _mm256_setr_ps(1., -1., 1., -1., 1., -1., 1., -1.), _mm256_permute_ps::<0xB1>(x));
-        let x = _mm256_fmadd_ps(x, _mm256_setr_ps(1., 1., -1., -1., 1., 1., -1., -1.), _mm256_permute_ps::<0x4E>(x));
-        let swapped = _mm256_permute2f128_ps::<1>(x, x);
-        *vector = _mm256_fmadd_ps(x, _mm256_setr_ps(1., 1., 1., 1., -1., -1., -1., -1.), swapped);
-    }
-    for _ in 0..3 {
-        let before = vectors;
-        for pair in 0..4 {
-            vectors[pair] = _mm256_add_ps(before[2 * pair], before[2 * pair + 1]);
-            vectors[pair + 4] = _mm256_sub_ps(before[2 * pair], before[2 * pair + 1]);
+#[inline(always)]
+pub(super) unsafe fn rotate_in_registers<F: super::floats::Floats>(values: &mut [f32; GROUP]) {
+    /// For each distance in a register, minus one in the lanes that come later than their partner.
+    const FLIPS: [[f32; GROUP]; 4] = {
+        let (mut flips, mut index) = ([[1.0; GROUP]; 4], 0);
+        while index < 4 * GROUP {
+            flips[index / GROUP][index % GROUP] = if (index >> (index / GROUP)) & 1 == 1 { -1.0 } else { 1.0 };
+            index += 1;
+        }
+        flips
+    };
+    let (mut group, signs): (F::Group, F::Group) = (bytemuck::cast(*values), bytemuck::cast(SIGNS));
+    let registers = group.as_mut();
+    // SAFETY: passed on from the caller.
+    unsafe {
+        for (register, &signs) in registers.iter_mut().zip(signs.as_ref()) {
+            *register = register.mul(signs);
+        }
+        for (power, flips) in FLIPS.iter().enumerate().take(F::LANES.ilog2() as usize) {
+            let flips = bytemuck::cast::<_, F::Group>(*flips).as_ref()[0];
+            for register in registers.iter_mut() {
+                *register = register.mul_add(flips, register.swapped(1 << power));
+            }
+        }
+        for power in 0..registers.len().ilog2() {
+            for low in 0..registers.len() {
+                let high = low | 1 << power;
+                if high != low {
+                    (registers[low], registers[high]) =
+                        (registers[low].add(registers[high]), registers[low].sub(registers[high]));
+                }
+            }
         }
     }
-    vectors
+    *values = bytemuck::cast(group);
 }
 
 /// The group that rotates into `group`.

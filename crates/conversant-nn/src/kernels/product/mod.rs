@@ -108,9 +108,8 @@ pub(crate) fn product(left: View, right: View, precision: Precision) -> Vec<f32>
     Factor::new(right, precision).after(left, None)
 }
 
-/// Names the numbers that training multiplies on this processor.
-pub fn training_arithmetic(precision: Precision) -> &'static str {
-    if matches!(Factor::new(View::new(&[0.0], 1), precision), Factor::F32(_)) { "f32" } else { "bf16" }
+pub(crate) fn multiplies_bf16() -> bool {
+    !matches!(Factor::new(View::new(&[0.0], 1), Precision::Int8), Factor::F32(_))
 }
 
 #[cfg(test)]
