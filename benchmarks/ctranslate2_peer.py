@@ -1,6 +1,7 @@
 """CTranslate2 in int8."""
 
 import itertools
+from collections.abc import Callable
 from pathlib import Path
 
 import ctranslate2
@@ -19,8 +20,8 @@ def converted(model: str, folder: Path) -> str:
     return str(path)
 
 
-def turn_seconds(model: str, folder: Path, turns: list[list[Call]]) -> float:
-    """The mean for an encoder and decoder. Each stage of a turn is one batch, no longer than its longest call."""
+def answerer(model: str, folder: Path) -> Callable[[list[Call]], None]:
+    """For an encoder and decoder. Each stage of a turn is one batch, no longer than its longest call."""
     tokenizer = AutoTokenizer.from_pretrained(model)
     engine = ctranslate2.Translator(converted(model, folder), compute_type="int8", intra_threads=THREADS)
 
@@ -31,8 +32,8 @@ def turn_seconds(model: str, folder: Path, turns: list[list[Call]]) -> float:
             longest = max(call["output_tokens"] for call in calls)
             engine.translate_batch(prompts, beam_size=1, max_decoding_length=longest)
 
-    answer(turns[0][-1:])
-    return seconds(lambda: list(map(answer, turns))) / len(turns)
+    engine.translate_batch([tokenizer.tokenize("Hello!", add_special_tokens=True)], beam_size=1)
+    return answer
 
 
 def prompt_rate(model: str, folder: Path, tokens: int, runs: int) -> float:
@@ -46,11 +47,11 @@ def prompt_rate(model: str, folder: Path, tokens: int, runs: int) -> float:
     return tokens / seconds(lambda: read(prompt), runs)
 
 
-def embedding_rate(model: str, folder: Path, texts: list[str]) -> float:
-    """Texts a second, in batches of like length and about 512 tokens, tokenizing and pooling included."""
+def embedder(model: str, folder: Path) -> Callable[[list[str]], list[object]]:
+    """It works in batches of like length and about 512 tokens, tokenizing and pooling included."""
     tokenizer = AutoTokenizer.from_pretrained(model)
 
-    def embed(engine: ctranslate2.Encoder) -> list[object]:
+    def embed(texts: list[str]) -> list[object]:
         encoded = sorted(tokenizer(texts, truncation=True, max_length=256).input_ids, key=len)
         size = max(1, 512 * len(encoded) // sum(map(len, encoded)))
         vectors: list[object] = []
@@ -60,4 +61,4 @@ def embedding_rate(model: str, folder: Path, texts: list[str]) -> float:
         return vectors
 
     engine = ctranslate2.Encoder(converted(model, folder), compute_type="int8", intra_threads=THREADS)
-    return len(texts) / seconds(lambda: embed(engine), 3)
+    return embed

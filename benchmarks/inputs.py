@@ -47,12 +47,17 @@ class Inputs:
         return self.sample(pairs, count)
 
     def dialogues(self, count: int, least_turns: int = 1) -> list[list[str]]:
-        sets = (json.loads(read(self.find(f"knowee-release/{name}/test.json*"))) for name in ("dailydialog", "empathetic", "persona_chat", "open_dialog_kg"))
+        sets = (
+            json.loads(read(self.find(f"knowee-release/{name}/test.json*")))
+            for name in ("dailydialog", "empathetic", "persona_chat", "open_dialog_kg")
+        )
         dialogues = [case["dialogue"] for cases in sets for case in cases]
         return self.sample([turns for turns in dialogues if len(turns) >= least_turns], count)
 
     def sentences(self, count: int) -> list[str]:
-        return self.sample([line.split("\t")[0] for line in read(self.find("goemotions/test.tsv*")).splitlines()], count)
+        return self.sample(
+            [line.split("\t")[0] for line in read(self.find("goemotions/test.tsv*")).splitlines()], count
+        )
 
     def home(self, name: str) -> tuple[Path, bool]:
         """A home folder, and whether it is yet to be filled."""

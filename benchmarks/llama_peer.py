@@ -125,10 +125,8 @@ class Llama:
             reply += self.step({0: reply[-1:]})
         return reply, time.perf_counter() - start
 
-    def reply_rate(self, calls: list[Call]) -> float:
-        """Tokens a second after each reply's first."""
-        answers = list(map(self.answer, calls))
-        return sum(len(reply) - 1 for reply, _ in answers) / sum(took for _, took in answers)
+    def turn_seconds(self, calls: list[Call]) -> float:
+        return seconds(lambda: list(map(self.answer, calls)))
 
     def streams_rate(self, prompt_tokens: int, steps: int) -> float:
         """Tokens a second over all its streams, each after a prompt."""

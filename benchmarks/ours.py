@@ -8,6 +8,7 @@ import urllib.request
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
 from typing import Any
 
 BINARY = os.environ.get("CONVERSANT", str(Path(__file__).parent.parent / "target/release/conversant"))
@@ -18,7 +19,7 @@ Json = dict[str, Any]
 def run(home: Path, *arguments: object, text: str = "") -> list[Json]:
     """What a command prints with `--json`."""
     command = [BINARY, "--json", "--home", str(home), *map(str, arguments)]
-    done = subprocess.run(command, input=text, capture_output=True, text=True)
+    done = subprocess.run(command, input=text, capture_output=True, text=True, check=False)
     if done.returncode:
         raise RuntimeError(f"{command} failed: {done.stderr}")
     return [json.loads(line) for line in done.stdout.splitlines()]
@@ -28,28 +29,38 @@ def as_lines(dialogues: list[list[str]]) -> str:
     return "".join(json.dumps({"dialogue": turns}) + "\n" for turns in dialogues)
 
 
-def reply(home: Path, dialogues: list[list[str]], *arguments: object) -> list[Json]:
-    """One at a time, with every call."""
-    return run(home, "reply", "--trace", "--seed", 1, *arguments, text=as_lines(dialogues))
+@contextmanager
+def replying(home: Path, *arguments: object) -> Iterator[Callable[[list[str]], Json]]:
+    """Starts `reply`, and gives a function from a dialogue to its record, with every call."""
+    command = [BINARY, "reply", "--json", "--trace", "--seed", "1", "--home", str(home), *map(str, arguments)]
+    with subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, text=True, bufsize=1) as process:
+
+        def reply(turns: list[str]) -> Json:
+            assert process.stdin and process.stdout
+            process.stdin.write(as_lines([turns]))
+            return {"calls": [], **json.loads(process.stdout.readline())}
+
+        reply(["Hello!"])
+        yield reply
 
 
 def cold_start(home: Path, message: str) -> tuple[float, float]:
-    """For `ask`: the seconds from starting the process to its first text, and its peak memory in GB."""
+    """For `ask`: the seconds from starting the process to its first text, and its peak memory by then, in GB."""
     start = time.perf_counter()
-    command = [BINARY, "ask", "--home", str(home), "--max-tokens", "8", message]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+    command = [BINARY, "ask", "--home", str(home), "--max-tokens", "16", message]
+    with subprocess.Popen(command, stdout=PIPE, stderr=DEVNULL) as process:
         if process.stdout is None or not process.stdout.read(1):
             raise RuntimeError("`ask` printed nothing")
-        first = time.perf_counter() - start
+        first, status = time.perf_counter() - start, Path(f"/proc/{process.pid}/status").read_text()
         process.stdout.read()
-        return first, os.wait4(process.pid, 0)[2].ru_maxrss * 1024 / 1e9
+        return first, int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e9
 
 
 @contextmanager
 def serving(home: Path, *arguments: object) -> Iterator[Callable[[str, Json], Json]]:
     """Starts `serve`, and gives a function that posts to one of its paths."""
     command = [BINARY, "serve", "--home", str(home), "--listen", "127.0.0.1:0", *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
+    with subprocess.Popen(command, stdout=PIPE, stderr=DEVNULL, text=True) as process:
         address = (process.stdout.readline() if process.stdout else "").rpartition(" ")[2].strip()
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 

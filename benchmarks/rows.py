@@ -1,6 +1,7 @@
-"""The rows of the table. Each function times Conversant and then its peers, on the same input."""
+"""The rows of the table. A shared machine's speed drifts, so where it can be done the two sides take turns, input by
+input."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,7 +12,7 @@ import ours
 import torch_peer
 from inputs import Inputs
 from llama_peer import Llama
-from timing import Call, seconds
+from timing import seconds
 
 SMALL, LARGE = (f"HuggingFaceTB/SmolLM2-{size}-Instruct" for size in ("360M", "1.7B"))
 T5, MINILM, BERT = "google/flan-t5-base", "sentence-transformers/all-MiniLM-L6-v2", "google-bert/bert-base-uncased"
@@ -33,34 +34,36 @@ class Row:
         return self.ours / self.theirs if self.unit.endswith("/s") or not self.unit else self.theirs / self.ours
 
 
+def means(rows: Iterable[Sequence[float]]) -> list[float]:
+    return [mean(column) for column in zip(*rows, strict=True)]
+
+
 def short(model: str) -> str:
     return Path(model).name.removesuffix("-Instruct")
 
 
 def knowee(inputs: Inputs) -> Iterator[Row]:
+    peer = ctranslate2_peer.answerer(T5, inputs.work)
     for method in ("knowee-coarse", "knowee-fine"):
-        turns = ours.reply(inputs.knowee_home, inputs.dialogues(12), "--model", T5, "--method", method)
-        peer = ctranslate2_peer.turn_seconds(T5, inputs.work, [turn["calls"] for turn in turns])
-        own = mean(turn["seconds"]["total"] for turn in turns)
-        yield Row(f"A `{method}` turn, Flan-T5-base", "s", own, "CTranslate2 int8", peer, 2.5)
+        with ours.replying(inputs.knowee_home, "--model", T5, "--method", method) as reply:
+            turns = map(reply, inputs.dialogues(12))
+            own, theirs = means((turn["seconds"]["total"], seconds(partial(peer, turn["calls"]))) for turn in turns)
+        yield Row(f"A `{method}` turn, Flan-T5-base", "s", own, "CTranslate2 int8", theirs, 2.5)
 
 
 def grounded(inputs: Inputs) -> Iterator[Row]:
-    for model, count in ((SMALL, 20), (LARGE, 10)):
-        questions = [question for question, _ in inputs.questions(count)]
-        turns = ours.reply(inputs.squad_home, [[question] for question in questions], "--model", model, *GREEDY)
-        own, calls = mean(turn["seconds"]["total"] for turn in turns), [c for t in turns for c in t.get("calls", [])]
-        peers = {kind: replay_seconds(Llama(model, kind, inputs.work), calls) / count for kind in ("Q8_0", "Q4_0")}
-        for kind, target in (("Q8_0", 2.5), ("Q4_0", 1.5)):
-            yield Row(f"A grounded turn, {short(model)}", "s", own, f"llama.cpp {kind}", peers[kind], target)
-        with ours.serving(inputs.squad_home, "--model", model, *GREEDY) as post:
-            bodies = [{"model": "conversant", "messages": [{"role": "user", "content": text}]} for text in questions]
-            own = mean(seconds(partial(post, "/v1/chat/completions", body)) for body in bodies)
-        yield Row(f"A grounded turn over HTTP, {short(model)}", "s", own, "llama.cpp Q8_0", peers["Q8_0"], 2.5)
-
-
-def replay_seconds(llama: Llama, calls: list[Call]) -> float:
-    return seconds(lambda: list(map(llama.answer, calls)))
+    for model, count in ((SMALL, 30), (LARGE, 10)):
+        peers, options = [Llama(model, kind, inputs.work) for kind in ("Q8_0", "Q4_0")], ("--model", model, *GREEDY)
+        times = []
+        with ours.replying(inputs.squad_home, *options) as reply, ours.serving(inputs.squad_home, *options) as post:
+            for question, _ in inputs.questions(count):
+                turn, body = reply([question]), {"messages": [{"role": "user", "content": question}]}
+                over_http = seconds(partial(post, "/v1/chat/completions", body))
+                times.append((turn["seconds"]["total"], over_http, *(one.turn_seconds(turn["calls"]) for one in peers)))
+        own, over_http, q8, q4 = means(times)
+        yield Row(f"A grounded turn, {short(model)}", "s", own, "llama.cpp Q8_0", q8, 2.5)
+        yield Row(f"A grounded turn, {short(model)}", "s", own, "llama.cpp Q4_0", q4, 1.5)
+        yield Row(f"A grounded turn over HTTP, {short(model)}", "s", over_http, "llama.cpp Q8_0", q8, 2.5)
 
 
 def prompts(inputs: Inputs) -> Iterator[Row]:
@@ -80,21 +83,34 @@ def prompts(inputs: Inputs) -> Iterator[Row]:
 
 
 def decoding(inputs: Inputs) -> Iterator[Row]:
-    free = [f"Write a short story in which someone says: {turns[-1]}" for turns in inputs.dialogues(3)]
-    quoting = [f"{text}\n\nQuote, word for word, the sentences above that answer this: {q}" for q, text in inputs.questions(4)]
+    story, copy = "Write a short story in which someone says:", "Copy out the text above, word for word."
+    kinds = {
+        "free text": ([f"{story} {turns[-1]}" for turns in inputs.dialogues(4)], 1.7),
+        "answers from a passage": (
+            [f"{text}\n\nAnswer in the text's own words: {q}" for q, text in inputs.questions(4)],
+            2.5,
+        ),
+        "quotations": ([f"{paragraph['context']}\n\n{copy}" for paragraph in inputs.paragraphs(2)], 2.5),
+    }
     for model in (SMALL, LARGE):
-        for name, messages, target in (("free text", free, 1.7), ("quotations", quoting, 2.5)):
-            options = ("--model", model, "--method", "plain", "--max-tokens", 64, *GREEDY)
-            answer = partial(ours.reply, inputs.empty_home, [[message] for message in messages], *options)
-            turns = answer()
-            calls = [turn["calls"][0] for turn in turns]
-            own = sum(call["output_tokens"] - 1 for call in calls) / sum(
-                turn["seconds"]["total"] - turn["seconds"]["first_token"] for turn in turns
-            )
-            if name == "quotations" and [turn["reply"] for turn in answer("--no-drafts")] != [turn["reply"] for turn in turns]:
-                raise SystemExit("drafts have changed a reply")
-            peer = max(Llama(model, "Q8_0", inputs.work, flash=flash).reply_rate(calls) for flash in (True, False))
-            yield Row(f"Decoding {name}, {short(model)}", "tokens/s", own, "llama.cpp Q8_0", peer, target)
+        peers = [Llama(model, "Q8_0", inputs.work, flash=flash) for flash in (True, False)]
+        replying = partial(
+            ours.replying, inputs.empty_home, "--model", model, "--method", "plain", "--max-tokens", 48, *GREEDY
+        )
+        with replying() as reply, replying("--no-drafts") as reply_slowly:
+            for name, (messages, target) in kinds.items():
+                # The tokens after each reply's first, and their seconds: ours, and then each peer's.
+                counts = []
+                for message in messages:
+                    turn = reply([message])
+                    call, took = turn["calls"][0], turn["seconds"]["total"] - turn["seconds"]["first_token"]
+                    answers = [(len(tokens) - 1, taken) for tokens, taken in (peer.answer(call) for peer in peers)]
+                    counts.append((call["output_tokens"] - 1, took, *answers[0], *answers[1]))
+                    if name != "free text" and reply_slowly([message])["reply"] != turn["reply"]:
+                        raise SystemExit("drafts have changed a reply")
+                totals = means(counts)
+                own, *theirs = (tokens / took for tokens, took in zip(totals[::2], totals[1::2], strict=True))
+                yield Row(f"Decoding {name}, {short(model)}", "tokens/s", own, "llama.cpp Q8_0", max(theirs), target)
 
 
 def streams(inputs: Inputs) -> Iterator[Row]:
@@ -108,35 +124,41 @@ def streams(inputs: Inputs) -> Iterator[Row]:
 
 
 def embedding(inputs: Inputs) -> Iterator[Row]:
-    passages = [paragraph["context"] for paragraph in inputs.paragraphs(250)]
-    for name, texts in (("sentences", inputs.sentences(2000)), ("passages", passages)):
-        with ours.serving(inputs.empty_home, "--model", "google/flan-t5-small") as post:
-            body = {"model": MINILM, "input": texts, "encoding_format": "base64"}
-            own = len(texts) / seconds(partial(post, "/v1/embeddings", body), 3)
-        peer = ctranslate2_peer.embedding_rate(MINILM, inputs.work, texts)
-        yield Row(f"Embedding {name} over HTTP, MiniLM-L6", "texts/s", own, "CTranslate2 int8", peer, 2.0)
+    peer, passages = ctranslate2_peer.embedder(MINILM, inputs.work), [one["context"] for one in inputs.paragraphs(400)]
+    with ours.serving(inputs.empty_home, "--model", "google/flan-t5-small") as post:
+
+        def embed(texts: list[str]) -> object:
+            return post("/v1/embeddings", {"model": MINILM, "input": texts, "encoding_format": "base64"})
+
+        for name, texts in (("sentences", inputs.sentences(4000)), ("passages", passages)):
+            parts = [texts[first::8] for first in range(8)]
+            peer(parts[0])
+            own, theirs = means([seconds(partial(side, part)) / len(part) for side in (embed, peer)] for part in parts)
+            yield Row(f"Embedding {name} over HTTP, MiniLM-L6", "texts/s", 1 / own, "CTranslate2 int8", 1 / theirs, 2.0)
 
 
 def training(inputs: Inputs) -> Iterator[Row]:
     for encoder, name, target in ((MINILM, "MiniLM-L6", 1.5), (BERT, "BERT-base", 1.0)):
         own = ours.run(inputs.empty_home, "bench", "--training", encoder)[0]["training_examples_per_second"]
-        yield Row(f"Training Bert2trans, {name}", "examples/s", own, "PyTorch bf16", torch_peer.training_rate(encoder), target)
+        yield Row(
+            f"Training Bert2trans, {name}", "examples/s", own, "PyTorch bf16", torch_peer.training_rate(encoder), target
+        )
 
 
 def waiting(inputs: Inputs) -> Iterator[Row]:
-    said = [turns[::2][:5] for turns in inputs.dialogues(6, least_turns=9)]
-    chats = [first + second for first, second in zip(said[::2], said[1::2], strict=True)]
-    firsts = []
-    for messages in chats:
-        messages[9] = messages[1]
-        turns = ours.run(inputs.empty_home, "chat", "--max-tokens", 40, "--seed", 1, text="\n".join(messages))
+    said = [turns[::2][:5] for turns in inputs.dialogues(8, least_turns=9)]
+    chats, firsts = [first + second for first, second in zip(said[::2], said[1::2], strict=True)], []
+    for index, messages in enumerate(chats):
+        # Each tenth message is another chat's second, so that both turns read the same texts.
+        text = "\n".join([*messages[:9], chats[index - 1][1]])
+        turns = ours.run(inputs.empty_home, "chat", "--max-tokens", 40, "--seed", 1, text=text)
         firsts.append([turns[at]["seconds"]["first_token"] for at in (1, 9)])
-    second, tenth = map(mean, zip(*firsts, strict=True))
+    second, tenth = means(firsts)
     yield Row("First token of a chat's tenth turn, SmolLM2-1.7B", "s", tenth, "its second turn", second, 1 / 1.3)
 
     words = " ".join(paragraph["context"] for paragraph in inputs.paragraphs(8)).split()
     message = f"{' '.join(words[:310])}\n\nWhat is this about?"
-    tokens = ours.reply(inputs.empty_home, [[message]], "--max-tokens", 1)[0]["calls"][0]["prompt_tokens"]
+    tokens = ours.run(inputs.empty_home, "ask", message, "--trace", "--max-tokens", 1)[0]["calls"][0]["prompt_tokens"]
     first, memory = map(median, zip(*(ours.cold_start(inputs.empty_home, message) for _ in range(3)), strict=True))
     yield Row(f"`ask` with {tokens} prompt tokens, from start to first token", "s", first, "the limit", 3.0, 1.0)
     yield Row("Its peak memory", "GB", memory, "the limit", 2.5, 1.0)

@@ -1,36 +1,75 @@
 //! Guesses a reply's next tokens from what followed its last ones before. A reply that quotes its prompt then takes one
 //! pass for several tokens. Each is still picked from its own logits, so a guess never changes the reply.
 
-/// One token in common says too little.
-const SHORTEST_MATCH: usize = 2;
-const LONGEST_MATCH: usize = 8;
+/// A guess after a match this long fills two tiles of the product's rows, and after a shorter one at most one.
+const LONGEST_MATCH: usize = 6;
+const USUAL_GUESS: usize = 5;
+/// After a match of one token. It is made only in a pass with room to spare, and while such guesses pay.
+const BOLD_GUESS: usize = 2;
+/// The bold guesses that may fail at the start, and after each that was right.
+const CREDIT: usize = 4;
 
-/// At most `most` tokens, and fewer after a short match. Of equal matches, the latest counts.
-pub(super) fn guess<'a>(prompt: &'a [u32], reply: &'a [u32], most: usize) -> &'a [u32] {
-    let matches = [prompt, reply].into_iter().flat_map(|text| {
-        (1..text.len()).map(move |end| {
-            let pairs = text[..end].iter().rev().zip(reply.iter().rev()).take(LONGEST_MATCH);
-            (pairs.take_while(|(earlier, last)| earlier == last).count(), &text[end..])
-        })
-    });
-    let best = matches.filter(|&(len, _)| len >= SHORTEST_MATCH).max_by_key(|&(len, _)| len);
-    best.map_or(&[], |(len, next)| &next[..next.len().min(most).min(2 * len - 1)])
+pub(super) struct Drafter {
+    prompt: Vec<u32>,
+    credit: usize,
+    was_bold: bool,
+}
+
+impl Drafter {
+    pub fn new(prompt: &[u32]) -> Self {
+        Self { prompt: prompt.to_vec(), credit: CREDIT, was_bold: false }
+    }
+
+    /// At most `most` tokens. Of equal matches, the latest counts.
+    pub fn guess(&mut self, reply: &[u32], most: usize) -> Vec<u32> {
+        let matches = [&self.prompt, reply].into_iter().flat_map(|text| {
+            (1..text.len()).map(move |end| {
+                let pairs = text[..end].iter().rev().zip(reply.iter().rev()).take(LONGEST_MATCH);
+                (pairs.take_while(|(earlier, last)| earlier == last).count(), &text[end..])
+            })
+        });
+        let (len, next) = matches.max_by_key(|&(len, _)| len).unwrap_or_default();
+        self.was_bold = len == 1 && self.credit > 0 && most > USUAL_GUESS;
+        let count = match len {
+            0 | 1 => BOLD_GUESS * usize::from(self.was_bold),
+            LONGEST_MATCH => most,
+            _ => USUAL_GUESS.min(most),
+        };
+        next[..next.len().min(count)].to_vec()
+    }
+
+    /// How many tokens of the last guess were `right`.
+    pub fn hear(&mut self, right: usize) {
+        self.credit = if right > 0 { CREDIT } else { self.credit - usize::from(self.was_bold) };
+    }
 }
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
+    const PROMPT: [u32; 16] = [1, 2, 3, 4, 5, 6, 7, 9, 2, 3, 8, 8, 8, 8, 8, 8];
+
     #[test]
     fn the_longest_match_is_continued() {
-        let prompt = [1, 2, 3, 4, 5, 6, 7, 9, 2, 3, 8, 8, 8, 8];
         for (reply, most, want) in [
-            (&[3][..], 9, &[][..]),
-            (&[2, 3], 9, &[8, 8, 8]),
+            (&[4][..], 9, &[5, 6][..]),
+            (&[4], 3, &[]),
+            (&[2, 3], 9, &[8; 5]),
             (&[1, 2, 3], 9, &[4, 5, 6, 7, 9]),
             (&[1, 2, 3], 2, &[4, 5]),
+            (&[1, 2, 3, 4, 5, 6], 7, &[7, 9, 2, 3, 8, 8, 8]),
             (&[20, 21, 22, 20, 21], 9, &[22, 20, 21]),
             (&[], 9, &[]),
         ] {
-            assert_eq!(super::guess(&prompt, reply, most), want, "{reply:?}");
+            assert_eq!(Drafter::new(&PROMPT).guess(reply, most), want, "{reply:?}");
         }
+    }
+
+    #[test]
+    fn bold_guesses_stop_when_they_keep_failing_and_return_after_a_right_one() {
+        let mut drafter = Drafter::new(&PROMPT);
+        let lengths = [0, 0, 0, 0, 0, 1, 0].map(|right| (drafter.guess(&[4], 9).len(), drafter.hear(right)).0);
+        assert_eq!(lengths, [2, 2, 2, 2, 0, 0, 2]);
     }
 }

@@ -1,12 +1,13 @@
 //! One request while it runs: its search, and the text so far.
 
-use super::{Decoding, Finish, Output, Search, StopReason, draft};
+use super::draft::Drafter;
+use super::{Decoding, Finish, Output, Search, StopReason};
 use crate::text::TextStream;
 use crate::{Cache, LanguageModel, Result};
 
 pub(super) struct Job {
     pub search: Search,
-    prompt: Vec<u32>,
+    drafter: Drafter,
     /// How many of the last tokens of its sequence are only guessed.
     pub guessed: usize,
     text: TextStream,
@@ -18,7 +19,7 @@ impl Job {
         let (text, cached_tokens) = (TextStream::new(&decoding.stop), cache.tokens());
         Self {
             search: Search::new(prompt, decoding, cache, tokens),
-            prompt: prompt.to_vec(),
+            drafter: Drafter::new(prompt),
             guessed: 0,
             text,
             cached_tokens,
@@ -34,7 +35,7 @@ impl Job {
         let Search { sequences, decoding, .. } = &mut self.search;
         if let ([sequence], 1) = (&mut sequences[..], decoding.beams) {
             let left = decoding.max_tokens.saturating_sub(sequence.reply().len() + 1);
-            let guess = draft::guess(&self.prompt, sequence.reply(), most.min(left)).to_vec();
+            let guess = self.drafter.guess(sequence.reply(), most.min(left));
             self.guessed = guess.len();
             sequence.tokens.extend(guess);
         }
@@ -45,13 +46,16 @@ impl Job {
     pub fn advance(&mut self, model: &LanguageModel, logits: &mut [Vec<f32>]) -> Result<Vec<Output>> {
         let (tokens, mut outputs) = (&mut self.search.sequences[0].tokens, Vec::new());
         let guess = tokens.split_off(tokens.len() - std::mem::take(&mut self.guessed));
+        let mut right = 0;
         for (rows, guess) in logits.chunks_mut(self.search.sequences.len()).zip(guess.iter().map(Some).chain([None])) {
             outputs.extend(self.take_token(model, rows)?);
             if matches!(outputs.last(), Some(Output::Finished(_))) || self.search.sequences[0].tokens.last() != guess {
                 break;
             }
+            right += 1;
         }
         if let (false, [sequence]) = (guess.is_empty(), &mut self.search.sequences[..]) {
+            self.drafter.hear(right);
             sequence.cache.truncate(sequence.tokens.len() - 1);
         }
         Ok(outputs)

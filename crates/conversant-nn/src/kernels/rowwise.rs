@@ -71,10 +71,10 @@ impl SimdOp for NormalizeRow<'_> {
     #[inline(always)]
     fn eval<I: Isa>(self, _: I) {
         let Self { row, weight, bias, epsilon } = self;
-        // In f64, because a few huge values would round the others away.
+        // In f64, because a few huge values would round the others away. Then neither sum need wait for the other.
         let len = row.len() as f64;
         let mean = if bias.is_some() { sum(row, |value: f64| value) / len } else { 0.0 };
-        let variance = sum(row, |value: f64| (value - mean) * (value - mean)) / len;
+        let variance = (sum(row, |value: f64| value * value) / len - mean * mean).abs();
         let (mean, scale) = (mean as f32, (variance + f64::from(epsilon)).sqrt().recip() as f32);
         for (value, weight) in row.iter_mut().zip(weight) {
             *value = (*value - mean) * scale * weight;

@@ -10,6 +10,8 @@ use crate::{Error, Result};
 
 const QUESTION_BYTES: usize = 500;
 const ANSWER_TOKENS: usize = 16;
+/// An answer goes on as its passage does, so this many of the passage's next tokens are read in the same pass.
+const GUESSED_TOKENS: usize = 5;
 
 pub(super) struct Verdict {
     /// The probability that the passage does not answer the question.
@@ -76,14 +78,16 @@ impl Verifier {
         let (question, tokenizer) = (&question[..question.floor_char_boundary(QUESTION_BYTES)], self.model.tokenizer());
         let prompt =
             format!("{passage} Answer from this text, or say \"unanswerable\" if it does not tell. {question}");
-        let (mut cache, first) = self.model.start(&[&tokenizer.encode(&prompt)?])?.remove(0);
-        let mut predict =
-            |tokens: &[u32]| self.model.forward(&mut [Step { tokens, cache: &mut cache, predictions: 1 }]);
-        let mut logits = predict(&first)?.remove(0);
+        let prompt = tokenizer.encode(&prompt)?;
+        let (mut cache, first) = self.model.start(&[&prompt])?.remove(0);
+        let mut logits =
+            self.model.forward(&mut [Step { tokens: &first, cache: &mut cache, predictions: 1 }])?.remove(0);
         let doubt = probability(&logits, self.refusal);
 
         logits[self.refusal] = f32::NEG_INFINITY;
         let (mut tokens, mut chance) = (Vec::new(), 1.0 - doubt);
+        // Each token that has been read ahead, with the logits after it.
+        let mut ahead = Vec::new().into_iter().zip(Vec::new());
         while wants_answer && tokens.len() < ANSWER_TOKENS {
             let token = (0..).zip(&logits).max_by(|a, b| a.1.total_cmp(b.1)).map_or(0, |(token, _)| token);
             chance *= probability(&logits, token as usize);
@@ -92,7 +96,23 @@ impl Verifier {
                 return Ok(Verdict { doubt, answer: text.map(|text| ShortAnswer { text, probability: chance }) });
             }
             tokens.push(token);
-            logits = predict(&[token])?.remove(0);
+            logits = match ahead.next() {
+                Some((guessed, logits)) if guessed == token => logits,
+                _ => {
+                    let start = prompt.windows(tokens.len()).position(|run| run == tokens);
+                    let guess =
+                        start.into_iter().flat_map(|start| &prompt[start + tokens.len()..]).take(GUESSED_TOKENS);
+                    let read = Vec::from_iter([token].into_iter().chain(guess.copied()));
+                    cache.truncate(first.len() + tokens.len() - 1);
+                    let rows = self.model.forward(&mut [Step {
+                        tokens: &read,
+                        cache: &mut cache,
+                        predictions: read.len(),
+                    }])?;
+                    ahead = read.into_iter().zip(rows);
+                    ahead.next().expect("a row for each token").1
+                }
+            };
         }
         Ok(Verdict { doubt, answer: None })
     }
