@@ -71,13 +71,15 @@ def prompts(inputs: Inputs) -> Iterator[Row]:
         for tokens, target in ((512, 2.0), (4096, 1.7)):
             runs = 3 if tokens == 512 else 1
             options = ("--prompt-only", "--prompt-tokens", tokens, "--context", 8192, "--runs", runs)
-            own = ours.run(inputs.empty_home, "bench", "--model", model, *options)[0]["prompt_tokens_per_second"]
+            bench = partial(ours.run, inputs.empty_home, "bench", "--model", model, *options)
+            before = bench()
             # Q8_0 reads more slowly than Q4_0.
             rates = {
                 "CTranslate2 int8": ctranslate2_peer.prompt_rate(model, inputs.work, tokens, runs),
                 "transformers bf16": torch_peer.prompt_rate(model, tokens, runs),
                 "llama.cpp Q4_0": Llama(model, "Q4_0", inputs.work).prompt_rate(tokens, runs),
             }
+            own = mean(run["prompt_tokens_per_second"] for run in before + (bench() if runs > 1 else []))
             peer = max(rates, key=rates.__getitem__)
             yield Row(f"A prompt of {tokens:,} tokens, {short(model)}", "tokens/s", own, peer, rates[peer], target)
 
@@ -115,7 +117,7 @@ def decoding(inputs: Inputs) -> Iterator[Row]:
 
 def streams(inputs: Inputs) -> Iterator[Row]:
     for model in (SMALL, LARGE):
-        own = ours.run(inputs.empty_home, "bench", "--model", model, "--runs", 1)[0]
+        own = ours.run(inputs.empty_home, "bench", "--model", model, "--runs", 3 if model == SMALL else 1)[0]
         for count, figure, target in ((1, "decode", 1.7), (8, "decode_8_streams", 3.0)):
             peers = (Llama(model, "Q8_0", inputs.work, count, flash) for flash in (True, False))
             peer = max(llama.streams_rate(512, 48 if count == 1 else 12) for llama in peers)

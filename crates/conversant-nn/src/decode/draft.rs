@@ -22,9 +22,11 @@ impl Drafter {
 
     /// At most `most` tokens. Of equal matches, the latest counts.
     pub fn guess(&mut self, reply: &[u32], most: usize) -> Vec<u32> {
+        // With the prompt's last token, a reply's opening matches those of earlier replies.
+        let newest_first = &reply.iter().rev().chain(self.prompt.last().filter(|_| !reply.is_empty()));
         let matches = [&self.prompt, reply].into_iter().flat_map(|text| {
             (1..text.len()).map(move |end| {
-                let pairs = text[..end].iter().rev().zip(reply.iter().rev()).take(LONGEST_MATCH);
+                let pairs = text[..end].iter().rev().zip(newest_first.clone()).take(LONGEST_MATCH);
                 (pairs.take_while(|(earlier, last)| earlier == last).count(), &text[end..])
             })
         });
@@ -60,6 +62,7 @@ mod tests {
             (&[1, 2, 3], 2, &[4, 5]),
             (&[1, 2, 3, 4, 5, 6], 7, &[7, 9, 2, 3, 8, 8, 8]),
             (&[20, 21, 22, 20, 21], 9, &[22, 20, 21]),
+            (&[8], 9, &[8]),
             (&[], 9, &[]),
         ] {
             assert_eq!(Drafter::new(&PROMPT).guess(reply, most), want, "{reply:?}");

@@ -12,6 +12,8 @@ mod panels;
 mod portable;
 mod rotation;
 #[cfg(target_arch = "x86_64")]
+mod slabs;
+#[cfg(target_arch = "x86_64")]
 mod tiles;
 
 use super::rowwise::Activation;

@@ -3,12 +3,12 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use memmap2::MmapMut;
 use rayon::prelude::*;
 
 use super::blocks::{Block, round_groups, round_weights};
 use super::lanes::{Instructions, Kernel, Lanes};
 use super::rotation::GROUP;
+use super::slabs::Part;
 use super::tiles::{Activate, Multiply, Shared};
 use crate::kernels::rowwise::Activation;
 use crate::kernels::{Addends, MIN_TASK, Rows, TILE_ROWS};
@@ -17,12 +17,11 @@ use crate::kernels::{Addends, MIN_TASK, Rows, TILE_ROWS};
 const TASK_BYTES: usize = 64 * 1024;
 /// With so many rows to itself a core uses each weight often enough, and need not read what another has written.
 const BAND_ROWS: usize = 96;
-const HUGE_PAGE: usize = 2 << 20;
 
 pub(crate) struct PanelMatrix {
     instructions: Instructions,
     /// `[panel, inputs / 4, column in panel, 4]`
-    pub(super) weights: MmapMut,
+    pub(super) weights: Part,
     /// One for each output, padded to whole panels.
     pub(super) scales: Vec<f32>,
     inputs: usize,
@@ -34,12 +33,7 @@ impl PanelMatrix {
         let ((outputs, inputs), width) = (source.shape(), instructions.panel_width());
         let mut scales = vec![0.0; outputs.next_multiple_of(width)];
         let depth = inputs.next_multiple_of(GROUP);
-        let mut weights = MmapMut::map_anon(scales.len() * depth)?;
-        #[cfg(target_os = "linux")]
-        if weights.len() >= HUGE_PAGE {
-            // Only a hint: without huge pages the product is a little slower.
-            let _ = weights.advise(memmap2::Advice::HugePage);
-        }
+        let mut weights = Part::new(scales.len() * depth)?;
         let panels = weights.par_chunks_mut(width * depth).zip(scales.par_chunks_mut(width)).enumerate();
         panels.for_each(|(panel, (weights, scales))| {
             instructions.run(RoundPanel { source, first: panel * width, weights, scales });
