@@ -9,11 +9,11 @@ from timing import seconds
 EXAMPLES, SOURCE_TOKENS, REPLY_TOKENS = 16, 256, 20
 
 
-@torch.inference_mode()
 def prompt_rate(model: str, tokens: int, runs: int) -> float:
     network, prompt = AutoModelForCausalLM.from_pretrained(model, dtype="bfloat16"), torch.arange(100, 100 + tokens)
-    network(prompt[None, :32])
-    return float(tokens / seconds(lambda: network(prompt[None], logits_to_keep=1), runs))
+    with torch.inference_mode():
+        network(prompt[None, :32])
+        return float(tokens / seconds(lambda: network(prompt[None], logits_to_keep=1), runs))
 
 
 class Bert2trans(nn.Module):  # type: ignore[misc]

@@ -39,6 +39,9 @@ pub enum Command {
     /// Read, correct, export and erase what is remembered of a --user
     #[command(subcommand)]
     Memory(crate::memory::Command),
+    /// Back up the whole store, restore it, or move it between SQLite and PostgreSQL
+    #[command(subcommand)]
+    Store(crate::store::Command),
     /// Score any system's replies against references, with intervals
     Score(crate::score::Score),
     /// Run an experiment file, and report with intervals
@@ -49,6 +52,8 @@ pub enum Command {
     Train(crate::train::Train),
     /// Measure the speed or the accuracy of the models on this machine
     Bench(crate::bench::Bench),
+    /// Print a script that completes these commands in a shell
+    Completions { shell: clap_complete::Shell },
     /// Parse one file for a parent process
     #[command(name = READ_DOCUMENT, hide = true)]
     ReadDocument { path: PathBuf },

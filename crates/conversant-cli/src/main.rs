@@ -16,13 +16,14 @@ mod score;
 mod serve;
 mod show;
 mod sources;
+mod store;
 mod train;
 
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 use anyhow::ensure;
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use arguments::{Arguments, Command};
 
@@ -66,6 +67,12 @@ async fn run(Arguments { command, options }: Arguments) -> anyhow::Result<()> {
             serve::run(settings, serve).await
         }
         Command::Memory(command) => memory::run(&settings, format, user, command),
+        Command::Store(command) => store::run(&settings, format, command),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "conversant", &mut script);
+            Ok(std::io::stdout().write_all(&script)?)
+        }
         Command::Docs(command) => docs::run(settings, format, command),
         Command::ReadDocument { .. } => unreachable!("it needs no settings, and has been run"),
         Command::Sources(command) => sources::run(&settings, format, command).await,

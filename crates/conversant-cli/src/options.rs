@@ -17,6 +17,9 @@ pub struct Options {
     /// The folder of the store and of config.toml [default: `conversant` in the user's data folder]
     #[arg(long, global = true, value_name = "DIR", env = "CONVERSANT_HOME")]
     home: Option<PathBuf>,
+    /// postgres://USER:PASSWORD@HOST/DATABASE or sqlite:PATH [default: store.sqlite in the home folder]
+    #[arg(long, global = true, value_name = "URL", env = "CONVERSANT_STORE", hide_env_values = true)]
+    store: Option<String>,
     /// A config file to read instead of the one in the home folder
     #[arg(long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -167,6 +170,7 @@ impl Options {
             stop: unless_empty(&self.stop).unwrap_or(file.stop),
             seed: self.seed.or(file.seed),
             threads: self.threads.or(file.threads),
+            store: self.store.clone().map(Key).or(file.store),
             home: Some(home),
             on_progress: crate::progress::bars(),
             ..file

@@ -61,7 +61,7 @@ pub async fn run(settings: Settings, format: Format, rate: Rate) -> Result<()> {
         }
     } else if !rate.summary {
         let panel = Arc::new(Panel::open(&rate.run, &selection)?);
-        let site = Site::bind(&rate.listen, Keys::new(rate.api_key, Vec::new())?).await?;
+        let site = Site::bind(&rate.listen, Keys::new(rate.api_key, Vec::new(), None, None)?).await?;
         show::aside(format!("{} tasks for each rater; Ctrl-C ends and prints the results", panel.total()));
         let api = Router::new().route("/next", post(next)).route("/ratings", post(save)).with_state(panel);
         let routes = site.routes(Router::new().route("/", get(async || page::asset("rate.html"))), api);

@@ -65,10 +65,13 @@ fn each_line(file: &File, path: &Path, mut take: impl FnMut(&[u8]) -> Result<()>
     Ok(())
 }
 
-/// A reader sees the old file or the new one, never a part.
+/// A reader sees the old file or the new one, never a part. Several shards may do this at once.
 pub(crate) fn replace(path: &Path, text: &str) -> Result<()> {
     let partial = path.with_added_extension(format!("{}.part", std::process::id()));
-    std::fs::write(&partial, text).and_then(|()| std::fs::rename(&partial, path)).map_err(LabError::file(path))
+    let written =
+        File::create(&partial).and_then(|mut file| file.write_all(text.as_bytes()).and_then(|()| file.sync_all()));
+    let replaced = written.and_then(|()| std::fs::rename(&partial, path));
+    replaced.inspect_err(|_| drop(std::fs::remove_file(&partial))).map_err(LabError::file(path))
 }
 
 /// Stands for `value` in a key.

@@ -23,7 +23,7 @@ mod text;
 mod twins;
 
 pub use bert2trans::{
-    Bert2trans, Context, Design, Fusion, Lesson, Loss, PredictFrom, Rates, Reply, Source, Start, Trainer,
+    Bert2trans, Context, Design, Fusion, Lesson, Loss, PredictFrom, Rates, Reply, Source, Start, Trainer, capitalized,
 };
 pub use checkpoint::{Checkpoint, Download, OnDownload, write_atomically};
 pub use decode::{Batcher, Decoding, Finish, Output, RequestId, StopReason};

@@ -1,11 +1,13 @@
 //! Collections of documents: which paths they cover, and what each file gave when it was last read.
 
-use conversant_formats::documents::{Document, Location};
-use rusqlite::{OptionalExtension, Transaction, params};
+use std::collections::BTreeSet;
 
-use crate::keywords::{case_marked, keywords};
-use crate::vectors::{delete_unused, key};
-use crate::{Result, Store};
+use conversant_formats::documents::{Document, Location};
+
+use crate::sql::{Outcome, Searchable, Transaction};
+use crate::values::values;
+use crate::vectors::{delete_unused, look_up};
+use crate::{Result, Store, keywords};
 
 /// A set of documents whose vectors all come from one embedder.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -67,137 +69,136 @@ pub fn searched_text(title: &str, heading: &str, text: &str) -> String {
 impl Store {
     /// The names of the collections, oldest first.
     pub fn collection_names(&self) -> Result<Vec<String>> {
-        self.read(|database| {
-            database.prepare("SELECT name FROM collections ORDER BY id")?.query_map([], |row| row.get(0))?.collect()
-        })
+        self.read(|database| database.rows("SELECT name FROM collections ORDER BY id", &[]))
     }
 
     /// The collection with `name`.
     pub fn collection(&self, name: &str) -> Result<Option<Collection>> {
-        self.read(|database| find(database, name).optional())
+        self.read(|database| find(database, name))
     }
 
     /// The collection with `name`, which is made for this embedder if there is none.
     pub fn collection_or_new(&self, name: &str, embedder: &str, fingerprint: &str) -> Result<Collection> {
         self.write(|database| {
-            let insert = "INSERT OR IGNORE INTO collections (name, embedder, fingerprint, changes) VALUES (?, ?, ?, 0)";
-            database.execute(insert, [name, embedder, fingerprint])?;
-            let collection = find(database, name)?;
-            // A table each, so that one collection's word counts do not sway another's ranking.
-            database.execute_batch(&format!(
-                "CREATE VIRTUAL TABLE IF NOT EXISTS words_{} USING fts5(
-                     words, content = '', contentless_delete = 1, tokenize = \"ascii tokenchars '-_^'\")",
-                collection.id
-            ))?;
-            Ok(collection)
+            if let Some(collection) = find(database, name)? {
+                return Ok(collection);
+            }
+            let insert =
+                "INSERT INTO collections (name, embedder, fingerprint, changes) VALUES (?1, ?2, ?3, 0) RETURNING id";
+            let id = database.one(insert, &values![name, embedder, fingerprint])?;
+            database.create_search(id)?;
+            Ok(Collection { id, embedder: embedder.to_owned(), fingerprint: fingerprint.to_owned() })
         })
     }
 
     /// Removes a collection with all that it holds.
     pub fn remove_collection(&self, collection: &Collection) -> Result<()> {
-        let paths: Vec<_> = self.files(collection)?.into_iter().map(|file| file.path).collect();
-        self.update_files(collection, &[], &paths)?;
-        let id = collection.id;
-        self.write(|database| {
-            database.execute_batch(&format!("DELETE FROM collections WHERE id = {id}; DROP TABLE IF EXISTS words_{id}"))
+        self.write(|database| remove(database, collection))
+    }
+
+    /// Removes a collection if it has no files and no roots but exclusions, whatever others are doing to it.
+    pub fn remove_collection_if_empty(&self, collection: &Collection) -> Result<()> {
+        let select = "SELECT collection FROM files WHERE collection = ?1
+                      UNION ALL SELECT collection FROM roots WHERE collection = ?1 AND excluded = 0 LIMIT 1";
+        self.write(|database| match database.first::<i64>(select, &values![collection.id])? {
+            Some(_) => Ok(()),
+            None => remove(database, collection),
         })
     }
 
     /// The roots of a collection, by path.
     pub fn roots(&self, collection: &Collection) -> Result<Vec<Root>> {
-        self.read(|database| {
-            let mut select = database.prepare("SELECT path, excluded FROM roots WHERE collection = ? ORDER BY path")?;
-            select.query_map([collection.id], |row| Ok(Root { path: row.get(0)?, excluded: row.get(1)? }))?.collect()
-        })
+        let select = "SELECT path, excluded FROM roots WHERE collection = ?1 ORDER BY path";
+        let roots = self.read(|database| database.rows(select, &values![collection.id]))?;
+        Ok(roots.into_iter().map(|(path, excluded)| Root { path, excluded }).collect())
     }
 
     /// Forgets the roots at `removed`, and then keeps `added`.
     pub fn update_roots(&self, collection: &Collection, added: Option<&Root>, removed: &[String]) -> Result<()> {
         self.write(|database| {
-            for path in removed {
-                database
-                    .execute("DELETE FROM roots WHERE collection = ? AND path = ?", params![collection.id, path])?;
-            }
-            added.into_iter().try_for_each(|Root { path, excluded }| {
-                database
-                    .execute("INSERT OR REPLACE INTO roots VALUES (?, ?, ?)", params![collection.id, path, excluded])
-                    .map(drop)
-            })
+            let delete = format!("DELETE FROM roots WHERE collection = {} AND path IN (…)", collection.id);
+            database.rows_in::<i64>(&delete, removed.iter().chain(added.map(|root| &root.path)))?;
+            database.insert(
+                "INSERT INTO roots VALUES …",
+                added.map(|root| values![collection.id, &root.path, root.excluded]),
+            )
         })
     }
 
     /// The files of a collection, by path.
     pub fn files(&self, collection: &Collection) -> Result<Vec<StoredFile>> {
-        self.read(|database| {
-            let mut select = database
-                .prepare("SELECT path, passages, skipped, stamp FROM files WHERE collection = ? ORDER BY path")?;
-            let files = select.query_map([collection.id], |row| {
-                let (path, passages, skipped, stamp) = row.try_into()?;
-                Ok(StoredFile { path, passages, skipped, stamp })
-            })?;
-            files.collect()
-        })
+        let select = "SELECT path, passages, skipped, stamp FROM files WHERE collection = ?1 ORDER BY path";
+        let files = self.read(|database| database.rows(select, &values![collection.id]))?;
+        Ok(files
+            .into_iter()
+            .map(|(path, passages, skipped, stamp)| StoredFile { path, passages, skipped, stamp })
+            .collect())
     }
 
     /// In one step, keeps the files `read`, whose [`searched_text`]s have vectors, and forgets those at `removed`.
     pub fn update_files(&self, collection: &Collection, read: &[ReadFile], removed: &[String]) -> Result<()> {
         self.write(|database| {
-            let mut old_vectors = Vec::new();
-            for path in read.iter().map(|file| &file.path).chain(removed) {
-                old_vectors.extend(delete_file(database, collection, path)?);
-            }
-            read.iter().try_for_each(|file| insert_file(database, collection, file))?;
-            database.execute("UPDATE collections SET changes = changes + 1 WHERE id = ?", [collection.id])?;
+            let paths = Vec::from_iter(read.iter().map(|file| &file.path).chain(removed));
+            let of_paths = format!("collection = {} AND path IN (…)", collection.id);
+            let select =
+                format!("SELECT passages.id, vector FROM files JOIN passages ON file = files.id WHERE {of_paths}");
+            let (old, old_vectors): (Vec<i64>, _) =
+                database.rows_in::<(i64, i64)>(&select, paths.clone())?.into_iter().unzip();
+            database.unindex(collection.id, &old)?;
+            database.rows_in::<i64>(&format!("DELETE FROM files WHERE {of_paths}"), paths)?;
+            let added = read.iter().map(|file| insert_file(database, collection, file)).collect::<Outcome<Vec<_>>>()?;
+            database.index(collection.id, &Vec::from_iter(added.into_iter().flatten()))?;
+            database.finish_indexing(collection.id)?;
+            database.execute("UPDATE collections SET changes = changes + 1 WHERE id = ?1", &values![collection.id])?;
             delete_unused(database, old_vectors)
         })
     }
 }
 
-fn find(database: &Transaction, name: &str) -> rusqlite::Result<Collection> {
-    database.query_row("SELECT id, embedder, fingerprint FROM collections WHERE name = ?", [name], |row| {
-        Ok(Collection { id: row.get(0)?, embedder: row.get(1)?, fingerprint: row.get(2)? })
-    })
+fn find(database: &dyn Transaction, name: &str) -> Outcome<Option<Collection>> {
+    let found = database.first("SELECT id, embedder, fingerprint FROM collections WHERE name = ?1", &values![name])?;
+    Ok(found.map(|(id, embedder, fingerprint)| Collection { id, embedder, fingerprint }))
 }
 
-/// Returns the vectors that its passages used.
-fn delete_file(database: &Transaction, Collection { id, .. }: &Collection, path: &str) -> rusqlite::Result<Vec<i64>> {
-    let mut select = database.prepare_cached(
-        "SELECT passages.id, vector FROM files JOIN passages ON file = files.id WHERE collection = ? AND path = ?",
-    )?;
-    let passages: Vec<(i64, i64)> =
-        select.query_map(params![id, path], |row| row.try_into())?.collect::<rusqlite::Result<_>>()?;
-    let mut delete_words = database.prepare_cached(&format!("DELETE FROM words_{id} WHERE rowid = ?"))?;
-    passages.iter().try_for_each(|(passage, _)| delete_words.execute([passage]).map(drop))?;
-    database.execute("DELETE FROM files WHERE collection = ? AND path = ?", params![id, path])?;
-    Ok(passages.into_iter().map(|(_, vector)| vector).collect())
+fn remove(database: &dyn Transaction, collection: &Collection) -> Outcome<()> {
+    let id = &values![collection.id];
+    let vectors =
+        database.rows("SELECT vector FROM files JOIN passages ON file = files.id WHERE collection = ?1", id)?;
+    database.execute("DELETE FROM collections WHERE id = ?1", id)?;
+    database.drop_search(collection.id)?;
+    delete_unused(database, vectors)
 }
 
-fn insert_file(database: &Transaction, collection: &Collection, file: &ReadFile) -> rusqlite::Result<()> {
+fn insert_file(database: &dyn Transaction, collection: &Collection, file: &ReadFile) -> Outcome<Vec<Searchable>> {
     let (title, passages) =
         file.document.as_ref().map_or(("", &[][..]), |document| (&document.title, &document.passages));
-    database.execute(
-        "INSERT INTO files (collection, path, stamp, title, passages, skipped) VALUES (?, ?, ?, ?, ?, ?)",
-        params![collection.id, file.path, file.stamp, title, passages.len() as u32, file.document.as_ref().err()],
+    let file: i64 = database.one(
+        "INSERT INTO files (collection, path, stamp, title, passages, skipped) VALUES (?1, ?2, ?3, ?4, ?5, ?6) RETURNING id",
+        &values![collection.id, &file.path, &file.stamp, title, passages.len() as u32, file.document.as_ref().err()],
     )?;
-    let file = database.last_insert_rowid();
-    let mut insert = database.prepare_cached(
-        "INSERT INTO passages (file, heading, text, first_line, last_line, page, row, vector)
-         VALUES (?, ?, ?, ?, ?, ?, ?, (SELECT id FROM vectors WHERE key = ?))",
+    let texts = Vec::from_iter(passages.iter().map(|passage| searched_text(title, &passage.heading, &passage.text)));
+    let vectors: Vec<i64> = look_up(database, "id", &collection.fingerprint, texts.iter().map(String::as_str))?;
+    let rows = passages.iter().zip(vectors).map(|(passage, vector)| {
+        let Location { lines, page, row } = passage.location;
+        let [first, last] = lines.map_or([None; 2], |lines| lines.map(Some));
+        values![file, &passage.heading, &passage.text, first, last, page, row, vector]
+    });
+    database.insert(
+        r#"INSERT INTO passages (file, heading, text, first_line, last_line, page, "row", vector) VALUES …"#,
+        rows,
     )?;
-    let mut insert_words =
-        database.prepare_cached(&format!("INSERT INTO words_{} (rowid, words) VALUES (?, ?)", collection.id))?;
-    let mut insert_name = database.prepare_cached("INSERT OR IGNORE INTO names VALUES (?, ?, ?)")?;
-    for passage in passages {
-        let (Location { lines, page, row }, searched) =
-            (passage.location, searched_text(title, &passage.heading, &passage.text));
-        let ([first, last], key) =
-            (lines.map_or([None; 2], |lines| lines.map(Some)), key(&collection.fingerprint, &searched));
-        let id = insert.insert(params![file, passage.heading, passage.text, first, last, page, row, key])?;
-        insert_words.execute(params![id, case_marked(&keywords(&searched).join(" "))])?;
-        passage
-            .names
-            .iter()
-            .try_for_each(|name| insert_name.execute(params![collection.id, name.to_lowercase(), id]).map(drop))?;
-    }
-    Ok(())
+
+    let select = "SELECT passages.id, vectors.vector FROM passages JOIN vectors ON vectors.id = passages.vector
+                  WHERE file = ?1 ORDER BY passages.id";
+    let stored: Vec<(i64, _)> = database.rows(select, &values![file])?;
+    let names = passages.iter().zip(&stored).flat_map(|(passage, &(id, _))| {
+        let names = BTreeSet::from_iter(passage.names.iter().map(|name| name.to_lowercase()));
+        names.into_iter().map(move |name| values![collection.id, name, id])
+    });
+    database.insert("INSERT INTO names VALUES …", names)?;
+    Ok(stored
+        .into_iter()
+        .zip(texts)
+        .map(|((id, vector), text)| Searchable { id, keywords: keywords(&text), vector })
+        .collect())
 }

@@ -2,12 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use rusqlite::ErrorCode;
-
 /// The result of using a store.
 pub type Result<T> = std::result::Result<T, StoreError>;
 
-/// Why the store could not be used. A write that fails changes nothing.
+/// Why the store could not be used. A write that fails changes nothing, unless its connection broke as it ended. A
+/// server's `path` is its address, without a password.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message documents its variant")]
@@ -19,18 +18,48 @@ pub enum StoreError {
     #[error("the facts are erased, but a process that is reading {} keeps its journal; erase again when it has \
      finished", path.display())]
     JournalInUse { path: PathBuf },
+    #[error("the store's address is not valid: {0}")]
+    Address(String),
+    #[error("{} already holds sources, documents or facts; choose an empty store, or pass --replace to erase them", path.display())]
+    NotEmpty { path: PathBuf },
+    #[error("the store {} is unavailable: {cause}; {remedy}", path.display())]
+    Unavailable { path: PathBuf, cause: String, remedy: &'static str },
     #[error("cannot use the store {}: {cause}; {remedy}", path.display())]
     Database { path: PathBuf, cause: String, remedy: &'static str },
 }
 
-impl StoreError {
-    pub(crate) fn database(path: &Path, error: &rusqlite::Error) -> Self {
-        let remedy = match error.sqlite_error_code() {
-            Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => "check that the disk has room, and try again",
-            Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => "restore it from a backup, or move it away",
-            Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly) => "check that you may write to it and to its folder",
-            _ => "another process may be changing it, so try again",
-        };
-        Self::Database { path: path.to_owned(), cause: error.to_string(), remedy }
+/// An error of a store that has not been named yet.
+pub(crate) enum Failure {
+    Newer {
+        found: usize,
+        supported: usize,
+    },
+    Foreign,
+    NotEmpty,
+    /// It may pass by itself.
+    Unavailable(String, &'static str),
+    Database(String, &'static str),
+    /// Of another store.
+    Named(StoreError),
+}
+
+pub(crate) const FULL: &str = "check that the disk has room, and try again";
+pub(crate) const BUSY: &str = "another process may be changing it, so try again";
+
+impl Failure {
+    pub fn damaged(cause: impl ToString) -> Self {
+        Self::Database(cause.to_string(), "restore it from a backup, or move it away")
+    }
+
+    pub fn of(self, path: &Path) -> StoreError {
+        let path = path.to_owned();
+        match self {
+            Self::Newer { found, supported } => StoreError::Newer { path, found, supported },
+            Self::Foreign => StoreError::Foreign { path },
+            Self::NotEmpty => StoreError::NotEmpty { path },
+            Self::Unavailable(cause, remedy) => StoreError::Unavailable { path, cause, remedy },
+            Self::Database(cause, remedy) => StoreError::Database { path, cause, remedy },
+            Self::Named(error) => error,
+        }
     }
 }

@@ -1,13 +1,10 @@
 //! What users have said about themselves. Every query names one user.
-//!
-//! A fact is erased by overwriting its row in place. Deleting rows would make SQLite move their neighbours between
-//! pages, and leave copies behind that no later erasure could reach.
+//! An erased fact leaves a blank row, so that its id is never given to another.
 
 use std::collections::HashSet;
-use std::sync::PoisonError;
 
-use rusqlite::{Transaction, params};
-
+use crate::sql::{Access, Outcome, Transaction};
+use crate::values::values;
 use crate::vectors::{from_bytes, key, to_bytes};
 use crate::{Result, Store, StoreError};
 
@@ -68,64 +65,55 @@ impl Store {
         texts: &[&'a str],
         decide: impl FnOnce(&[StoredFact], &HashSet<&'a str>) -> FactChange,
     ) -> Result<Vec<Fact>> {
-        self.write(|database| {
+        self.transact(Access::FactsOf(user), |database| {
             let FactChange { added, erased } = decide(&facts(database, user)?, &heard(database, user, texts)?);
             erased.into_iter().try_for_each(|id| erase(database, user, id))?;
-            let mut hear = database.prepare("INSERT OR IGNORE INTO heard VALUES (?)")?;
-            texts.iter().try_for_each(|text| hear.execute([key(user, text)]).map(drop))?;
-            let mut insert = database.prepare(
-                "INSERT INTO facts (user, text, aspect, confidence, fingerprint, vector, date)
-                 VALUES (?, ?, ?, ?, ?, ?, strftime('%Y-%m-%dT%H:%M:%SZ')) RETURNING id, date",
-            )?;
+            let digests = texts.iter().map(|text| values![key(user, text)]);
+            database.insert("INSERT INTO heard VALUES … ON CONFLICT DO NOTHING", digests)?;
+            let insert = r#"INSERT INTO facts ("user", text, aspect, confidence, fingerprint, vector, date)
+                            VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) RETURNING id"#;
+            let date = format!("{:.0}", jiff::Timestamp::now());
             let add = |StoredFact { fact, fingerprint, vector }| {
-                let values = params![user, fact.text, fact.aspect, fact.confidence, fingerprint, to_bytes(&vector)];
-                let (id, date) = insert.query_row(values, |row| row.try_into())?;
-                Ok(Fact { id, date, ..fact })
+                let row =
+                    values![user, &fact.text, &fact.aspect, fact.confidence, fingerprint, to_bytes(&vector), &date];
+                Ok(Fact { id: database.one(insert, &row)?, date: date.clone(), ..fact })
             };
             added.into_iter().map(add).collect()
         })
     }
 
-    /// Empties the journal, where erased facts would linger, and raises [`Self::erasures`].
+    /// Empties SQLite's journal, where erased facts would linger, and raises [`Self::erasures`].
     pub fn finish_erasing(&self) -> Result<()> {
-        self.write(|database| database.execute("UPDATE erasures SET count = count + 1", []))?;
-        let connection = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
-        match connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0)) {
-            Ok(false) => Ok(()),
-            Ok(true) => Err(StoreError::JournalInUse { path: self.path.clone() }),
-            Err(error) => Err(StoreError::database(&self.path, &error)),
-        }
+        self.transact(Access::FactsOf(""), |database| database.execute("UPDATE erasures SET count = count + 1", &[]))?;
+        let is_in_use = self.database.purge().map_err(|failure| failure.of(&self.path))?;
+        if is_in_use { Err(StoreError::JournalInUse { path: self.path.clone() }) } else { Ok(()) }
     }
 
     /// A number that grows whenever any process has erased facts.
     pub fn erasures(&self) -> Result<i64> {
-        self.read(|database| database.query_row("SELECT count FROM erasures", [], |row| row.get(0)))
+        self.read(|database| database.one("SELECT count FROM erasures", &[]))
     }
 }
 
-fn facts(database: &Transaction, user: &str) -> rusqlite::Result<Vec<StoredFact>> {
-    let mut select = database.prepare(
-        "SELECT id, text, aspect, date, confidence, fingerprint, vector FROM facts
-         WHERE user = ? AND trim(user) != '' ORDER BY id",
-    )?;
-    let facts = select.query_map([user], |row| {
-        let (id, text, aspect, date, confidence, fingerprint) = row.try_into()?;
-        let vector = from_bytes(row.get_ref(6)?.as_blob()?).map(|value| value.to_f32()).collect();
-        Ok(StoredFact { fact: Fact { id, text, aspect, date, confidence }, fingerprint, vector })
-    })?;
-    facts.collect()
+fn facts(database: &dyn Transaction, user: &str) -> Outcome<Vec<StoredFact>> {
+    let select = r#"SELECT id, text, aspect, date, confidence, fingerprint, vector FROM facts
+                    WHERE "user" = ?1 AND trim("user") != '' ORDER BY id"#;
+    let stored = |(id, text, aspect, date, confidence, fingerprint, vector): (_, _, _, _, _, _, Vec<u8>)| {
+        let vector = from_bytes(&vector).map(|value| value.to_f32()).collect();
+        StoredFact { fact: Fact { id, text, aspect, date, confidence }, fingerprint, vector }
+    };
+    Ok(database.rows(select, &values![user])?.into_iter().map(stored).collect())
 }
 
-fn heard<'a>(database: &Transaction, user: &str, texts: &[&'a str]) -> rusqlite::Result<HashSet<&'a str>> {
-    let mut select = database.prepare("SELECT 1 FROM heard WHERE digest = ?")?;
-    let known = texts.iter().map(|&text| Ok(select.exists([key(user, text)])?.then_some(text)));
-    known.filter_map(std::result::Result::transpose).collect()
+fn heard<'a>(database: &dyn Transaction, user: &str, texts: &[&'a str]) -> Outcome<HashSet<&'a str>> {
+    let digests = texts.iter().map(|text| key(user, text));
+    let known =
+        HashSet::<Vec<u8>>::from_iter(database.rows_in("SELECT digest FROM heard WHERE digest IN (…)", digests)?);
+    Ok(texts.iter().copied().filter(|text| known.contains(&key(user, text))).collect())
 }
 
-/// A row of the same size is written where the old one stands.
-fn erase(database: &Transaction, user: &str, id: FactId) -> rusqlite::Result<()> {
-    let blank = |column| format!("{column} = format('%*s', octet_length({column}), '')");
-    let blanks = ["user", "text", "aspect", "date"].map(blank).join(", ");
-    let update = format!("UPDATE facts SET {blanks}, vector = zeroblob(length(vector)) WHERE id = ? AND user = ?");
-    database.execute(&update, params![id, user]).map(drop)
+fn erase(database: &dyn Transaction, user: &str, id: FactId) -> Outcome<()> {
+    let blank = |column| format!("{column} = {}", database.blank(column, column != "vector"));
+    let blanks = [r#""user""#, "text", "aspect", "date", "vector"].map(blank).join(", ");
+    database.execute(&format!(r#"UPDATE facts SET {blanks} WHERE id = ?1 AND "user" = ?2"#), &values![id, user])
 }

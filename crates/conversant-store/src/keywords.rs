@@ -46,11 +46,6 @@ pub fn keywords(text: &str) -> Vec<String> {
     found
 }
 
-/// A keyword as FTS5 keeps it, with each capital marked, since it folds them.
-pub(crate) fn case_marked(keyword: &str) -> String {
-    keyword.chars().flat_map(|c| [c.is_ascii_uppercase().then_some('^'), Some(c)]).flatten().collect()
-}
-
 #[cfg(test)]
 mod tests {
     #[test]

@@ -1,9 +1,10 @@
 //! Named sets of examples, each for one kind of knowledge.
 
 use conversant_formats::Example;
-use rusqlite::{Transaction, params};
 
-use crate::vectors::{delete_unused, key};
+use crate::sql::{Outcome, Transaction};
+use crate::values::values;
+use crate::vectors::{delete_unused, look_up};
 use crate::{ExampleIndex, Result, Store};
 
 /// An imported set of examples.
@@ -37,19 +38,15 @@ impl Store {
         self.write(|database| {
             replace(database, &source.name, || {
                 let Source { name, kind, origin, split, examples: count, embedder, fingerprint } = source;
-                database.execute(
+                let id: i64 = database.one(
                     "INSERT INTO sources (name, kind, origin, split, examples, embedder, fingerprint)
-                     VALUES (?, ?, ?, ?, ?, ?, ?)",
-                    params![name, kind, origin, split, count, embedder, fingerprint],
+                     VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) RETURNING id",
+                    &values![name, kind, origin, split.as_ref(), *count, embedder, fingerprint],
                 )?;
-                let id = database.last_insert_rowid();
-                let mut insert = database.prepare(
-                    "INSERT INTO examples (source, content, knowledge, vector)
-                     VALUES (?, ?, ?, (SELECT id FROM vectors WHERE key = ?))",
-                )?;
-                examples.iter().try_for_each(|Example { content, knowledge }| {
-                    insert.execute(params![id, content, knowledge, key(fingerprint, content)]).map(drop)
-                })
+                let vectors: Vec<i64> = look_up(database, "id", fingerprint, examples.iter().map(|one| &*one.content))?;
+                let rows =
+                    examples.iter().zip(vectors).map(|(one, vector)| values![id, &one.content, &one.knowledge, vector]);
+                database.insert("INSERT INTO examples (source, content, knowledge, vector) VALUES …", rows)
             })
         })
     }
@@ -63,42 +60,43 @@ impl Store {
     pub fn examples(&self, kind: &str, fingerprint: &str) -> Result<(Vec<Source>, ExampleIndex)> {
         self.read(|database| {
             let sources = list(database)?.into_iter().filter(|source| source.kind == kind).collect();
-            let mut select = database.prepare(
-                "SELECT content, knowledge, vectors.vector
-                 FROM sources CROSS JOIN examples ON source = sources.id JOIN vectors ON vectors.id = examples.vector
-                 WHERE kind = ? AND fingerprint = ? ORDER BY name, examples.id",
+            let select = "SELECT content, knowledge, vectors.vector FROM sources CROSS JOIN examples CROSS JOIN vectors
+                          WHERE source = sources.id AND vectors.id = examples.vector AND kind = ?1 AND fingerprint = ?2
+                          ORDER BY name, examples.id";
+            let mut index = ExampleIndex::default();
+            database.for_rows(
+                select,
+                &values![kind, fingerprint],
+                |(content, knowledge, vector): (_, _, Vec<u8>)| {
+                    index.push(Example { content, knowledge }, &vector);
+                },
             )?;
-            let (mut rows, mut index) = (select.query([kind, fingerprint])?, ExampleIndex::default());
-            while let Some(row) = rows.next()? {
-                index.push(Example { content: row.get(0)?, knowledge: row.get(1)? }, row.get_ref(2)?.as_blob()?);
-            }
             Ok((sources, index))
         })
     }
 }
 
-fn list(database: &Transaction) -> rusqlite::Result<Vec<Source>> {
-    let mut select = database
-        .prepare("SELECT name, kind, origin, split, examples, embedder, fingerprint FROM sources ORDER BY name")?;
-    let sources = select.query_map([], |row| {
-        let (name, kind, origin, split, examples, embedder, fingerprint) = row.try_into()?;
-        Ok(Source { name, kind, origin, split, examples, embedder, fingerprint })
-    })?;
-    sources.collect()
+fn list(database: &dyn Transaction) -> Outcome<Vec<Source>> {
+    let select = "SELECT name, kind, origin, split, examples, embedder, fingerprint FROM sources ORDER BY name";
+    let source = |(name, kind, origin, split, examples, embedder, fingerprint)| Source {
+        name,
+        kind,
+        origin,
+        split,
+        examples,
+        embedder,
+        fingerprint,
+    };
+    Ok(database.rows(select, &[])?.into_iter().map(source).collect())
 }
 
 /// Deletes the source with `name`, calls `insert`, and then deletes the vectors that only the old source used.
-fn replace(
-    database: &Transaction,
-    name: &str,
-    insert: impl FnOnce() -> rusqlite::Result<()>,
-) -> rusqlite::Result<Option<Source>> {
-    let old = list(database)?.into_iter().find(|source| source.name == name);
-    let mut select =
-        database.prepare("SELECT vector FROM examples JOIN sources ON source = sources.id WHERE name = ?")?;
-    let old_vectors: Vec<i64> = select.query_map([name], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?;
-    database.execute("DELETE FROM classifiers WHERE kind = (SELECT kind FROM sources WHERE name = ?)", [name])?;
-    database.execute("DELETE FROM sources WHERE name = ?", [name])?;
+fn replace(database: &dyn Transaction, name: &str, insert: impl FnOnce() -> Outcome<()>) -> Outcome<Option<Source>> {
+    let (old, name) = (list(database)?.into_iter().find(|source| source.name == name), &values![name]);
+    let old_vectors =
+        database.rows("SELECT vector FROM examples JOIN sources ON source = sources.id WHERE name = ?1", name)?;
+    database.execute("DELETE FROM classifiers WHERE kind = (SELECT kind FROM sources WHERE name = ?1)", name)?;
+    database.execute("DELETE FROM sources WHERE name = ?1", name)?;
     insert()?;
     delete_unused(database, old_vectors)?;
     Ok(old)

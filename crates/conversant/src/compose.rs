@@ -5,10 +5,12 @@
 
 use std::cmp::Reverse;
 
+use conversant_nn::capitalized;
+
 use crate::cite::{MARK, without_aside};
 use crate::documents::{Consulted, Evidence};
 use crate::plan::Plan;
-use crate::prompt::{NOTES_OPENING, REMEMBERED, capitalized};
+use crate::prompt::{NOTES_OPENING, REMEMBERED};
 use crate::shots::Shot;
 use crate::{
     Backbone, Conversation, Dialogue, Dropped, Error, Injection, Kind, Knowledge, Note, NotedMessage, Origin, Prompt,

@@ -27,6 +27,8 @@ pub struct Engine {
     plan: Plan,
     resources: Arc<Resources>,
     explorers: Arc<Explorers>,
+    /// Those of the plan.
+    documents: Arc<Documents>,
     /// Absent in an engine that only explores, by a method that generates nothing.
     backbone: Option<Arc<dyn Backbone>>,
 }
@@ -83,14 +85,15 @@ impl Engine {
         explorers.prepare(&plan)?;
         let backbone = backbone(&plan, &resources.runtime)?;
         backbone.as_ref().map(|backbone| resources.caches.backbone.get_or_init(|| Arc::downgrade(backbone)));
-        Ok(Self { plan: plan.suited_to(backbone.as_deref()), backbone, resources, explorers })
+        let documents = explorers.documents(&plan);
+        Ok(Self { plan: plan.suited_to(backbone.as_deref()), documents, backbone, resources, explorers })
     }
 
     /// An engine with this one's settings changed by `variation`. It is cheap, and shares the models, the
     /// documents and all that has been explored.
     pub fn vary(&self, variation: Variation) -> Result<Self> {
         let plan = Plan::new(&self.resources.settings, self.plan.character.clone(), variation)?;
-        Ok(Self { plan: plan.suited_to(self.backbone()), ..self.clone() })
+        Ok(Self { documents: self.explorers.documents(&plan), plan: plan.suited_to(self.backbone()), ..self.clone() })
     }
 
     /// Loads now what the next turn would have to, such as the models for a first document. It blocks.
@@ -105,7 +108,7 @@ impl Engine {
 
     /// The documents that it answers from.
     pub fn documents(&self) -> &Documents {
-        &self.explorers.documents
+        &self.documents
     }
 
     /// What it remembers of its users.

@@ -53,7 +53,7 @@ pub use backbone::{
 pub use conversant_formats::documents::{ChildReader, Location};
 pub use conversant_formats::{Dataset, Dialogue, Example, Message, Role};
 pub use conversant_nn::{Decoding, Device, ModelError, Precision, StopReason};
-pub use conversant_store::{Fact, FactId, Source, StoredFile, StoredPassage};
+pub use conversant_store::{Contents, Fact, FactId, Source, Store, StoreError, StoredFile, StoredPassage};
 pub use documents::{Documents, Glossary, Hit, Synced};
 pub use engine::{Embedded, Engine, Event};
 pub use error::{Error, Result};
@@ -64,7 +64,7 @@ pub use plan::Variation;
 pub use progress::{OnProgress, Progress, Unit};
 pub use prompt::{Conversation, FewShot, Note, NotedMessage, Prompt};
 pub use relay::Relay;
-pub use settings::Settings;
+pub use settings::{Settings, read_toml};
 pub use sources::{Imported, Sources};
 pub use turn::{Call, Citation, Dropped, Exploration, Grounding, Knowledge, Origin, Place, Seconds, Stage, Turn};
 

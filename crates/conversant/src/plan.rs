@@ -9,6 +9,8 @@ use crate::{Backbone, Decoding, Error, Injection, Kind, Method, Relay, Result, S
 pub struct Variation {
     /// In place of [`Settings::method`].
     pub method: Option<String>,
+    /// In place of [`Settings::collection`] and [`Settings::docs`]. One that does not exist yet is empty.
+    pub collection: Option<String>,
     /// Added to [`Settings::without`].
     pub without: Vec<String>,
     /// Of the reply alone.
@@ -34,6 +36,7 @@ pub struct Variation {
 #[derive(Clone)]
 pub(crate) struct Plan {
     pub method: Method,
+    pub collection: Option<String>,
     /// Those not left out.
     pub kinds: Vec<Kind>,
     pub reply: Decoding,
@@ -76,6 +79,7 @@ impl Plan {
         let checks = method.citing_instruction.is_some() && !variation.unchecked;
         Ok(Self {
             method,
+            collection: variation.collection,
             kinds,
             reply,
             answers_anyway: variation.answers_anyway,

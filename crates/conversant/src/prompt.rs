@@ -78,8 +78,3 @@ pub struct Note {
     /// Such as `joy`.
     pub text: String,
 }
-
-pub(crate) fn capitalized(label: &str) -> String {
-    let mut characters = label.chars();
-    characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
-}

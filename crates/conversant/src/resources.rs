@@ -8,7 +8,7 @@ use conversant_store::Store;
 use crate::caches::Caches;
 use crate::classify::Classifiers;
 use crate::compute::Compute;
-use crate::{Error, Result, Settings};
+use crate::{Result, Settings};
 
 /// The most work that an interruption loses.
 const TEXTS_PER_COMMIT: usize = 256;
@@ -34,17 +34,7 @@ pub(crate) fn get_or_load<T>(cell: &OnceLock<T>, load: impl FnOnce() -> Result<T
 
 impl Resources {
     pub fn open(settings: &Settings) -> Result<Arc<Self>> {
-        let store = match &settings.home {
-            Some(home) => {
-                let mut folder = std::fs::DirBuilder::new();
-                #[cfg(unix)]
-                std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
-                folder.recursive(true).create(home).map_err(|cause| Error::Home { path: home.clone(), cause })?;
-                Store::open(&home.join("store.sqlite"))?
-            }
-            None => Store::in_memory()?,
-        };
-        let runtime = settings.runtime()?;
+        let (runtime, store) = (settings.runtime()?, settings.open_store()?);
         let computing = Compute::new(&runtime);
         let (classifiers, caches, embedder) = Default::default();
         Ok(Arc::new(Self { settings: settings.clone(), runtime, store, classifiers, caches, embedder, computing }))

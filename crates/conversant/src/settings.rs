@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
 use conversant_nn::{Checkpoint, Device, Download, Precision, Runtime};
+use conversant_store::Store;
 use serde::Deserialize;
 
 use crate::{ChildReader, Error, Example, Key, Kind, Method, OnProgress, Progress, Result, Unit};
@@ -69,7 +70,9 @@ pub struct Settings {
     pub kinds: Vec<Kind>,
     /// More methods. One with a built-in method's name replaces it.
     pub methods: Vec<Method>,
-    /// The folder of the store. Without one, nothing is kept and only the starter examples are known.
+    /// The store's URL, in place of the file in [`Self::home`]. `postgres://` needs the cargo feature `postgres`.
+    pub store: Option<Key>,
+    /// The folder of the store. Without either, nothing is kept and only the starter examples are known.
     #[serde(skip)]
     pub home: Option<PathBuf>,
     /// Examples by kind, in place of all the imported sources. A kind that has none here uses its starter set.
@@ -113,6 +116,7 @@ impl Default for Settings {
             threads: None,
             kinds: Vec::new(),
             methods: Vec::new(),
+            store: None,
             home: None,
             examples: None,
             child_reader: None,
@@ -129,11 +133,7 @@ const MAX_THREADS: usize = 1024;
 impl Settings {
     /// Reads a TOML config file.
     pub fn from_file(path: &Path) -> Result<Self> {
-        let failed = |cause: &dyn ToString| Error::Config {
-            path: path.to_owned(),
-            cause: cause.to_string().trim_end().to_owned(),
-        };
-        toml::from_str(&std::fs::read_to_string(path).map_err(|error| failed(&error))?).map_err(|error| failed(&error))
+        read_toml(path)
     }
 
     /// The threads, precision and device that these settings ask for.
@@ -143,6 +143,21 @@ impl Settings {
             return Err(Error::Invalid { what: "number of threads", name: threads.to_string(), rule });
         }
         Ok(Runtime::new(self.precision, self.threads)?.on(self.device)?)
+    }
+
+    /// Opens the store that these settings name, or creates it.
+    pub fn open_store(&self) -> Result<Store> {
+        Ok(match (&self.store, &self.home) {
+            (Some(Key(url)), _) => Store::connect(url)?,
+            (None, Some(home)) => {
+                let mut folder = std::fs::DirBuilder::new();
+                #[cfg(unix)]
+                std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
+                folder.recursive(true).create(home).map_err(|cause| Error::Home { path: home.clone(), cause })?;
+                Store::open(&home.join("store.sqlite"))?
+            }
+            (None, None) => Store::in_memory()?,
+        })
     }
 
     /// Finds the checkpoint with `name`, and reports its downloads to [`Self::on_progress`].
@@ -173,6 +188,16 @@ impl Settings {
     pub fn all_methods(&self) -> Vec<Method> {
         overlay(&BUILT_IN.methods, &self.methods, |method| &method.name)
     }
+}
+
+/// An error names the line and does not quote it, since it may hold a password or a key.
+pub fn read_toml<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T> {
+    let failed = |cause: String| Error::Config { path: path.to_owned(), cause };
+    let text = std::fs::read_to_string(path).map_err(|error| failed(error.to_string()))?;
+    toml::from_str(&text).map_err(|error| {
+        let line = text.as_bytes()[..error.span().map_or(0, |span| span.start)].split(|&byte| byte == b'\n').count();
+        failed(format!("line {line}: {}", error.message()))
+    })
 }
 
 /// `base` with each of `added` in place of its namesake, or else at the end.

@@ -22,7 +22,9 @@ pub(crate) async fn write(
     let failing = if backbone.knows_about(message) { Consulted::Nothing } else { found.consulted.failing() };
     // The paper's methods keep whatever the model writes, and so does a reply that must be left as it is.
     let guarded = plan.method.injection == Injection::Late && plan.method.shots == 0 && !plan.unchecked;
-    let request = |prompt| Request::new(prompt, plan.reply.clone(), user);
+    // A cached prompt holds passages, so it must not serve a caller with another collection.
+    let owner = plan.collection.as_ref().map(|collection| format!("{}\n{collection}", user.unwrap_or_default()));
+    let request = |prompt| Request::new(prompt, plan.reply.clone(), owner.as_deref().or(user));
     let mut written = match std::mem::take(&mut found.consulted) {
         Consulted::NotFound(_) => Written::not_found(),
         Consulted::Evidence(evidence) if plan.checks => cite::answer(backbone, request(prompt), evidence, show).await?,

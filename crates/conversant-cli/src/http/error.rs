@@ -6,7 +6,7 @@ use axum::Json;
 use axum::http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
-use conversant::{Error, ModelError, UpstreamFailure};
+use conversant::{Error, ModelError, StoreError, UpstreamFailure};
 use serde_json::{Value, json};
 
 use crate::show;
@@ -40,6 +40,10 @@ impl ApiError {
         Self { code: Some(code.to_owned()), ..self }
     }
 
+    pub fn retry_after(self, pause: Duration) -> Self {
+        Self { retry_after: Some(pause), ..self }
+    }
+
     /// Also logs what is not the caller's fault.
     pub fn into_json(self) -> Value {
         let kind = match self.status {
@@ -60,9 +64,10 @@ impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         let header = match self.status {
             StatusCode::UNAUTHORIZED => Some([(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))]),
-            StatusCode::TOO_MANY_REQUESTS => {
-                Some([(RETRY_AFTER, self.retry_after.map_or(1, |pause| pause.as_secs().max(1)).into())])
-            }
+            StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => Some([(
+                RETRY_AFTER,
+                self.retry_after.map_or(1, |pause| (pause.as_secs_f64().ceil() as u64).max(1)).into(),
+            )]),
             _ => None,
         };
         (self.status, header, Json(self.into_json())).into_response()
@@ -82,6 +87,9 @@ impl From<Error> for ApiError {
             }
             Error::NothingToAnswer => with(StatusCode::BAD_REQUEST).param("messages"),
             Error::TooLong { .. } => with(StatusCode::BAD_REQUEST).param("messages").code("context_length_exceeded"),
+            Error::Store(StoreError::Unavailable { .. }) => {
+                with(StatusCode::SERVICE_UNAVAILABLE).code("store_unavailable")
+            }
             Error::Upload { .. } => with(StatusCode::UNPROCESSABLE_ENTITY).param("file"),
             Error::Model(cause) if matches!(**cause, ModelError::BadRequest(_) | ModelError::Template(_)) => {
                 with(StatusCode::BAD_REQUEST)

@@ -2,8 +2,8 @@
 
 use std::net::IpAddr;
 use std::sync::Arc;
+use std::time::Instant;
 
-use anyhow::{Result, ensure};
 use axum::extract::{FromRequestParts, Request, State};
 use axum::http::header::{AUTHORIZATION, HOST, ORIGIN};
 use axum::http::request::Parts;
@@ -11,61 +11,36 @@ use axum::http::uri::Authority;
 use axum::http::{HeaderMap, StatusCode};
 use axum::middleware::Next;
 use axum::response::Response;
-use subtle::ConstantTimeEq;
 
-use super::ApiError;
+use super::keys::forbidden;
+use super::{ApiError, Grant, Keys};
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Access {
-    User,
+/// Refuses a caller whose key has no such right, before the body is read.
+macro_rules! right {
+    ($name:ident, $has:expr, $message:literal) => {
+        pub struct $name;
+
+        impl<S: Sync> FromRequestParts<S> for $name {
+            type Rejection = ApiError;
+
+            async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, ApiError> {
+                let grant = parts.extensions.get::<Arc<Grant>>().map(Arc::as_ref);
+                grant.is_some_and($has).then_some(Self).ok_or_else(|| forbidden($message))
+            }
+        }
+    };
+}
+
+right!(
     Admin,
-}
-
-/// Refuses any other caller, before the body is read.
-pub struct Admin;
-
-impl<S: Sync> FromRequestParts<S> for Admin {
-    type Rejection = ApiError;
-
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, ApiError> {
-        let message = "only an administrator's key may change documents or use stored memory; \
-                       the server takes one with --admin-key";
-        if parts.extensions.get() == Some(&Access::Admin) {
-            Ok(Self)
-        } else {
-            Err(ApiError::new(StatusCode::FORBIDDEN, message))
-        }
-    }
-}
-
-pub struct Keys(Vec<(String, Access)>);
-
-impl Keys {
-    pub fn new(users: Vec<String>, admins: Vec<String>) -> Result<Self> {
-        let users = users.into_iter().map(|key| (key, Access::User));
-        let keys: Vec<_> = users.chain(admins.into_iter().map(|key| (key, Access::Admin))).collect();
-        let is_usable = |key: &str| !key.is_empty() && key.bytes().all(|byte| byte.is_ascii_graphic());
-        ensure!(
-            keys.iter().all(|(key, _)| is_usable(key)),
-            "a key must be visible ASCII, without spaces, and not empty"
-        );
-        Ok(Self(keys))
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    fn access(&self, headers: &HeaderMap) -> Option<Access> {
-        if self.is_empty() {
-            return Some(Access::Admin);
-        }
-        let (scheme, given) = text(headers, AUTHORIZATION.as_str())?.split_once(' ')?;
-        let is_given = |key: &str| bool::from(key.as_bytes().ct_eq(given.trim().as_bytes()));
-        let granted = self.0.iter().filter(|(key, _)| is_given(key)).map(|(_, access)| *access).max();
-        granted.filter(|_| scheme.eq_ignore_ascii_case("bearer"))
-    }
-}
+    |grant| grant.admin,
+    "only an administrator's key may change documents; the server takes one with --admin-key"
+);
+right!(
+    MemoryKeeper,
+    Grant::may_manage_memory,
+    "stored memory needs a key that is for one user, or an administrator's that is not limited to collections; the server takes one with --admin-key"
+);
 
 fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     headers.get(name).map(|value| value.to_str().unwrap_or_default())
@@ -74,8 +49,9 @@ fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
 pub async fn check_key(keys: State<Arc<Keys>>, mut request: Request, next: Next) -> Result<Response, ApiError> {
     let message = "the key is missing or wrong; send one of this server's as `Authorization: Bearer KEY`";
     let refused = || ApiError::new(StatusCode::UNAUTHORIZED, message).code("invalid_api_key");
-    let access = keys.access(request.headers()).ok_or_else(refused)?;
-    request.extensions_mut().insert(access);
+    let grant = keys.grant(text(request.headers(), AUTHORIZATION.as_str())).ok_or_else(refused)?;
+    grant.spend(Instant::now())?;
+    request.extensions_mut().insert(grant);
     Ok(next.run(request).await)
 }
 

@@ -3,6 +3,7 @@
 mod error;
 mod extract;
 mod guard;
+mod keys;
 pub mod page;
 
 use std::net::{SocketAddr, ToSocketAddrs};
@@ -20,7 +21,8 @@ use tokio::net::TcpListener;
 use crate::show;
 pub use error::ApiError;
 pub use extract::{BODY_BYTES, Fields, Texts, in_time, parsed, unreadable};
-pub use guard::{Access, Admin, Keys};
+pub use guard::{Admin, MemoryKeeper};
+pub use keys::{Grant, Keys};
 
 /// An address that is listened on, and the keys that open it.
 pub struct Site {

@@ -1,4 +1,4 @@
-//! `/v1/memory`: what is remembered of the user that the query names. It is for administrators only.
+//! `/v1/memory`: what is remembered of the user that the query names.
 
 use std::time::Duration;
 
@@ -11,32 +11,50 @@ use serde_json::{Value, json};
 
 use super::queue::Place;
 use super::{ApiError, State};
-use crate::http::{Admin, Fields, parsed};
+use crate::http::{Fields, MemoryKeeper, parsed};
 
 type Answer = Result<Json<Value>, ApiError>;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Choice {
-    user: String,
+    user: Option<String>,
+    /// A client may add it to every request.
+    #[serde(rename = "collection")]
+    _collection: Option<String>,
     id: Option<FactId>,
     #[serde(default)]
     all: bool,
 }
 
-pub async fn list(server: State, _: Admin, place: Place, query: Result<Query<Choice>, QueryRejection>) -> Answer {
-    let Choice { user, .. } = parsed(query)?;
+fn whose(place: &Place, named: Option<String>) -> Result<String, ApiError> {
+    place.grant.user(named)?.ok_or_else(|| ApiError::bad_param("user", "name the user whose memory is meant"))
+}
+
+pub async fn list(
+    server: State,
+    _: MemoryKeeper,
+    place: Place,
+    query: Result<Query<Choice>, QueryRejection>,
+) -> Answer {
+    let user = whose(&place, parsed(query)?.user)?;
     let facts = place.blocking(&server, move |engine| engine.memory().list(&user)).await?;
     Ok(Json(json!({ "object": "list", "data": facts })))
 }
 
-pub async fn set(server: State, _: Admin, place: Place, fields: Fields) -> Answer {
-    let (user, text, id) = (fields.required::<String>("user")?, fields.required::<String>("text")?, fields.get("id")?);
+pub async fn set(server: State, _: MemoryKeeper, place: Place, fields: Fields) -> Answer {
+    let (user, text, id) = (whose(&place, fields.get("user")?)?, fields.required::<String>("text")?, fields.get("id")?);
     Ok(Json(json!(place.blocking(&server, move |engine| engine.memory().set(&user, &text, id)).await?)))
 }
 
-pub async fn forget(server: State, _: Admin, place: Place, query: Result<Query<Choice>, QueryRejection>) -> Answer {
-    let Choice { user, id, all } = parsed(query)?;
+pub async fn forget(
+    server: State,
+    _: MemoryKeeper,
+    place: Place,
+    query: Result<Query<Choice>, QueryRejection>,
+) -> Answer {
+    let Choice { user, id, all, .. } = parsed(query)?;
+    let user = whose(&place, user)?;
     if id.is_some() == all {
         return Err(ApiError::bad_param("id", "give either the `id` of one fact or `all=true`"));
     }

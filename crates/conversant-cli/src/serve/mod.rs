@@ -8,7 +8,8 @@ mod metrics;
 mod models;
 mod queue;
 
-use std::num::NonZeroU16;
+use std::num::{NonZeroU16, NonZeroU32};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -36,6 +37,12 @@ pub struct Serve {
     /// A key that may also change documents, and read and change memory; may be repeated
     #[arg(long, value_name = "KEY", env = "CONVERSANT_ADMIN_KEY", hide_env_values = true, value_delimiter = ',')]
     admin_key: Vec<String>,
+    /// A TOML file of keys, each of which may be limited to some collections, to one user or to a rate
+    #[arg(long, value_name = "FILE", env = "CONVERSANT_KEYS")]
+    keys: Option<PathBuf>,
+    /// Requests a minute for each key that has no rate of its own; more get 429
+    #[arg(long, value_name = "N")]
+    rate_limit: Option<NonZeroU32>,
     /// Refuse questions that the documents don't answer, even for a caller with a system prompt or tools
     #[arg(long)]
     strict: bool,
@@ -57,9 +64,10 @@ struct Server {
 
 type State = axum::extract::State<Arc<Server>>;
 
-pub async fn run(settings: Settings, Serve { listen, api_key, admin_key, strict, queue }: Serve) -> Result<()> {
+pub async fn run(settings: Settings, serve: Serve) -> Result<()> {
+    let Serve { listen, api_key, admin_key, keys, rate_limit, strict, queue } = serve;
     // Before the models, so that a port in use shows at once.
-    let site = Site::bind(&listen, Keys::new(api_key, admin_key)?).await?;
+    let site = Site::bind(&listen, Keys::new(api_key, admin_key, keys.as_deref(), rate_limit)?).await?;
     let upstream = settings.base_url.as_ref().map(|_| RemoteBackbone::connect(&settings)).transpose()?.map(Arc::new);
     let engine = announced(match upstream.clone() {
         Some(upstream) => Engine::with_backbone(settings, upstream)?,

@@ -1,12 +1,14 @@
 //! The names that select a method, and what else a client may want to know of this server.
 
+use std::sync::Arc;
+
 use axum::extract::Path;
 use axum::{Extension, Json};
 use conversant::{Engine, Method, Variation};
 use serde_json::{Value, json};
 
 use super::{ApiError, Server, State};
-use crate::http::{Access, BODY_BYTES};
+use crate::http::{BODY_BYTES, Grant};
 
 pub const OWN_NAME: &str = "conversant";
 /// What a multipart form adds to its file, at most.
@@ -61,7 +63,7 @@ pub async fn one(server: State, Path(id): Path<String>) -> Result<Json<Value>, A
     Err(ApiError::unknown_model(format!("there is no model named {id:?}; choose from {}", names.join(", "))))
 }
 
-pub async fn info(server: State, Extension(access): Extension<Access>) -> Result<Json<Value>, ApiError> {
+pub async fn info(server: State, Extension(grant): Extension<Arc<Grant>>) -> Result<Json<Value>, ApiError> {
     let settings = server.engine.settings();
     let kinds = settings.all_kinds()?.into_iter().map(|kind| kind.name);
     Ok(Json(json!({
@@ -72,7 +74,9 @@ pub async fn info(server: State, Extension(access): Extension<Access>) -> Result
         "method": settings.method.to_lowercase(),
         "methods": server.methods,
         "kinds": kinds.collect::<Vec<_>>(),
-        "admin": access == Access::Admin,
+        "admin": grant.admin,
+        "collections": grant.collections,
+        "user": grant.user,
         "max_upload_bytes": BODY_BYTES - FORM_BYTES,
     })))
 }

@@ -37,6 +37,7 @@ impl Home {
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_conversant"));
         command.args(arguments.split(' ')).current_dir(self.0.path()).env("CONVERSANT_HOME", self.0.path());
+        command.env_remove("CONVERSANT_STORE").env_remove("CONVERSANT_KEYS");
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

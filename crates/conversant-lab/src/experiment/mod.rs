@@ -21,7 +21,7 @@ use folder::Folder;
 pub use run::{Pace, Ran};
 
 /// The settings that say where a model runs, and not what it writes.
-const INCIDENTAL: [&str; 5] = ["threads", "device", "drafts", "base-url", "upstream-timeout"];
+const INCIDENTAL: [&str; 6] = ["threads", "store", "device", "drafts", "base-url", "upstream-timeout"];
 
 /// An experiment with its data read and its models pinned.
 pub struct Experiment {
@@ -122,6 +122,7 @@ impl Experiment {
                 device: if machine.device == Default::default() { settings.device } else { machine.device },
                 drafts: machine.drafts && settings.drafts,
                 threads: machine.threads.or(settings.threads),
+                store: machine.store.clone().or(settings.store),
                 home: machine.home.clone(),
                 upstream_key: machine.upstream_key.clone(),
                 child_reader: machine.child_reader.clone(),

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use conversant::{Documents, Glossary, Progress, Settings, Unit};
+use conversant::{Documents, Glossary, Hit, Progress, Settings, Unit};
 use conversant_formats::{Case, Corpus, DialogueSet, FormatError, Replies, Role, Seen, Split};
 use conversant_nn::{Context, Lesson, Tokenizer};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
@@ -16,9 +16,8 @@ const HELD_OUT: usize = 20;
 const MOST_VALIDATED: usize = 400;
 /// No history reaches further back.
 const MOST_TURNS: usize = 32;
-/// What the cross-encoder reads for one reply, and how far behind the best a passage may score.
+/// What the cross-encoder reads for one reply.
 const SEARCH_TOKENS: usize = 600;
-const BEHIND: f32 = 2.5;
 
 /// What to train on.
 #[derive(Clone, Debug)]
@@ -152,9 +151,7 @@ fn lesson_of(Case { dialogue, .. }: Case) -> Lesson {
 fn passages(documents: &Documents, Lesson { context, reply }: &Lesson) -> Result<String> {
     let hits = documents
         .search_within(&format!("{} {reply}", context.turns.last().map_or("", String::as_str)), SEARCH_TOKENS)?;
-    let least = hits.first().map_or(0.0, |best| (best.score - BEHIND).max(-BEHIND));
-    Ok(Vec::from_iter(hits.into_iter().take_while(|hit| hit.score >= least).take(2).map(|hit| hit.passage.text))
-        .join("\n"))
+    Ok(Vec::from_iter(Hit::worth_a_look(hits, Hit::FLOOR).take(2).map(|passage| passage.text)).join("\n"))
 }
 
 pub(super) fn fingerprint<'a>(lessons: impl IntoIterator<Item = &'a Lesson>) -> u64 {

@@ -52,15 +52,16 @@ impl Training {
     ) -> Result<Self> {
         let (runtime, fresh_recipe) = (settings.runtime()?, changes.recipe());
         let has = |name: &str| folder.join(name).exists();
+        let [has_model, has_state] = Trainer::FILES.map(has);
         let is_occupied = if has(LOCK) {
-            has("model.safetensors") || has("training.safetensors")
+            has_model || has_state
         } else {
             folder.read_dir().is_ok_and(|mut files| files.next().is_some())
         };
         let lock = (has(LOCK)).then(|| lock(folder)).transpose()?;
         let saved = resume.then(|| Trainer::resume(folder, &runtime)).transpose()?.flatten();
         if is_occupied && saved.is_none() {
-            let remedy = match (has("training.safetensors"), has(LOCK)) {
+            let remedy = match (has_state, has(LOCK)) {
                 (true, _) => "pass --resume, or choose another folder",
                 (_, true) => "it has no state to resume from, so choose another folder and name this one as --encoder",
                 _ => "choose another folder",

@@ -18,5 +18,6 @@ pub use layout::{Context, Source};
 pub use model::{Bert2trans, Reply};
 pub(crate) use network::Network;
 pub(crate) use pointer::Pointer;
+pub use spelling::capitalized;
 pub use start::Start;
 pub use trainer::{Lesson, Loss, Rates, Trainer};

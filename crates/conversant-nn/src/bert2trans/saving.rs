@@ -44,6 +44,9 @@ fn write_tensors<'a>(
 }
 
 impl Trainer {
+    /// The names of the files that [`Self::publish`] and [`Self::save`] write.
+    pub const FILES: [&str; 2] = [MODEL, STATE];
+
     fn weights(&self) -> impl Iterator<Item = Result<Named<'_>>> {
         self.parameters
             .iter()

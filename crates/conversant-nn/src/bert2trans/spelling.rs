@@ -45,7 +45,8 @@ fn pair_keys<'a>(left: &'a Word, right: &'a Word) -> Vec<String> {
     if is_mark(left) || is_mark(right) { vec![format!("{} {}", class(left), class(right)), loose] } else { Vec::new() }
 }
 
-fn capitalized(word: &str) -> String {
+/// `word` with a capital first letter.
+pub fn capitalized(word: &str) -> String {
     let mut characters = word.chars();
     characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
 }

@@ -110,7 +110,7 @@ impl Activation {
     pub(super) fn apply_roughly(self, row: &mut [f32]) {
         /// Of the odd powers in the normal distribution function up to `REACH`, highest first.
         const COEFFICIENTS: [f32; 7] =
-            [2.165720e-08, -1.536858e-06, 4.663038e-05, -8.000374e-04, 8.697945e-03, -6.439128e-02, 3.977363e-01];
+            [2.16572e-08, -1.536858e-06, 4.663038e-05, -8.000374e-04, 8.697945e-03, -6.439128e-02, 3.977363e-01];
         const REACH: f32 = 4.0;
         let Self::Gelu = self else { return self.apply(row) };
         for value in row {

@@ -171,7 +171,7 @@ impl<'a> Checker<'a> {
         } else if rest.starts_with(['-', '`']) {
             rest.to_owned()
         } else {
-            crate::prompt::capitalized(rest)
+            conversant_nn::capitalized(rest)
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use conversant_nn::capitalized;
 use conversant_store::{StoredPassage, is_stop_word, keywords};
 
 use super::marks::Marks;
@@ -9,7 +10,6 @@ use super::sentences;
 use super::support::Source;
 use crate::Citation;
 use crate::documents::Evidence;
-use crate::prompt::capitalized;
 
 /// A passage this short is quoted whole.
 const SHORT_BYTES: usize = 300;

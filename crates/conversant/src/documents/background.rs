@@ -1,7 +1,7 @@
 //! Finds a passage that bears on a conversation in which nothing has been asked of the documents. The cross-encoder
 //! learnt from questions and is no judge of that, so the vectors decide alone.
 
-use conversant_store::{StoredPassage, keywords};
+use conversant_store::{EVERYWHERE, StoredPassage, keywords};
 
 use super::question::has_pronoun;
 use super::readings::Exchange;
@@ -9,7 +9,7 @@ use super::search::Searcher;
 use crate::Result;
 use crate::classify::dot;
 
-const CANDIDATES: usize = 6;
+const CANDIDATES: u32 = 6;
 const MESSAGE_BYTES: usize = 200;
 /// Of the passage with the whole conversation, and with a last message that does not point back.
 const MIN_SIMILARITY: f32 = 0.35;
@@ -31,9 +31,12 @@ impl Searcher {
         let length = dot(&both, &both).sqrt();
         both.iter_mut().for_each(|value| *value /= length);
 
-        let follows = |id| self.index.nearest_among(&(id..=id), &vectors[0], 1)[0].similarity >= MIN_SIMILARITY_OF_LAST;
-        let near = self.index.nearest(&both, CANDIDATES).into_iter().filter(|near| near.similarity >= MIN_SIMILARITY);
-        let ids = Vec::from_iter(near.map(|near| *near.item).filter(|&id| has_pronoun(last) || follows(id)));
+        let store = &self.resources.store;
+        let near = store.nearest(&self.index, &both, &EVERYWHERE, CANDIDATES)?;
+        let (to_both, to_last) = (store.similarities(&near, &both)?, store.similarities(&near, &vectors[0])?);
+        let bears =
+            |at: usize| to_both[at] >= MIN_SIMILARITY && (has_pronoun(last) || to_last[at] >= MIN_SIMILARITY_OF_LAST);
+        let ids = Vec::from_iter((0..near.len()).filter(|&at| bears(at)).map(|at| near[at]));
         let said = keywords(&whole);
         Ok(self.present(&ids)?.into_iter().find(|passage| {
             let words = keywords(&passage.text);

@@ -20,8 +20,6 @@ use crate::{Dialogue, Result};
 const FLOOR_OF_A_NEAR_MISS: f32 = 2.0;
 /// The least for a request to a named manual, whose options are too terse to score well.
 const FLOOR_IN_A_MANUAL: f32 = -5.0;
-/// One that is this far behind the best is not worth a look.
-const BEHIND: f32 = 2.5;
 /// A longer opening of a document is more than a description of its name.
 const DESCRIPTION_BYTES: usize = 500;
 const OWN_KEYWORDS: usize = 3;
@@ -157,9 +155,7 @@ impl Consultation {
         let floor = if is_in_a_manual { floor.min(FLOOR_IN_A_MANUAL) } else { floor };
         let is_asked_about = hits.first().is_some_and(|best| asks_about(text, &best.passage.heading));
         let floor = if is_asked_about { f32::MIN } else { floor };
-        let least = hits.first().map_or(floor, |best| floor.max(best.score - BEHIND));
-        let hits = hits.into_iter().take_while(|hit| hit.score >= least).take(MOST_DOUBT.len());
-        let mut passages: Vec<_> = hits.map(|hit| hit.passage).collect();
+        let mut passages = Vec::from_iter(Hit::worth_a_look(hits, floor).take(MOST_DOUBT.len()));
         if passages.is_empty() {
             return Ok(None);
         }

@@ -53,8 +53,8 @@ impl Documents {
         store.update_roots(&collection, exclusion, &inside.into_iter().map(|root| root.path).collect::<Vec<_>>())?;
         store.update_files(&collection, &[], &files)?;
         // That frees the default collection for another embedder. Any other would become an unknown name.
-        if self.name == DEFAULT_COLLECTION && !is_upload(path) && others.is_empty() && added().next().is_none() {
-            store.remove_collection(&collection)?;
+        if self.name == DEFAULT_COLLECTION && !is_upload(path) {
+            store.remove_collection_if_empty(&collection)?;
         }
         Ok(files.len())
     }

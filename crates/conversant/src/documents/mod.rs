@@ -52,8 +52,10 @@ pub struct Documents {
     name: String,
     skipped: Vec<StoredFile>,
     searcher: Mutex<Option<Arc<Searcher>>>,
-    reranker: OnceLock<Arc<Reranker>>,
-    verifier: OnceLock<Arc<Verifier>>,
+    reranker: Arc<OnceLock<Arc<Reranker>>>,
+    verifier: Arc<OnceLock<Arc<Verifier>>>,
+    /// Whether it is empty until something is added, instead of an unknown name.
+    may_be_absent: bool,
 }
 
 impl Documents {
@@ -72,12 +74,20 @@ impl Documents {
             format!("{PASSING}{} {paths:?}", resources.embedder()?.fingerprint())
         };
         let (skipped, searcher, reranker, verifier) = Default::default();
-        let mut documents = Self { resources, name, skipped, searcher, reranker, verifier };
+        let may_be_absent = name == DEFAULT_COLLECTION || name.is_empty();
+        let mut documents = Self { resources, name, skipped, searcher, reranker, verifier, may_be_absent };
         if !paths.is_empty() {
             documents.skipped = documents.read_passing()?;
             documents.forget_older_passing()?;
         }
         Ok(documents)
+    }
+
+    /// Another collection of the same store, with the same models.
+    pub(crate) fn sibling(&self, name: &str) -> Self {
+        let (resources, reranker, verifier) = (self.resources.clone(), self.reranker.clone(), self.verifier.clone());
+        let (skipped, searcher) = Default::default();
+        Self { resources, name: name.to_owned(), skipped, searcher, reranker, verifier, may_be_absent: true }
     }
 
     /// Returns the files that could not be read, unless that is all of them.
@@ -140,7 +150,7 @@ impl Documents {
     pub fn recall(&self, texts: &[String], count: usize) -> Result<f64> {
         let (searcher, queries) =
             (self.current()?.ok_or(Error::NoDocuments)?, self.resources.embedder()?.embed(texts)?);
-        Ok(self.resources.runtime.run(|| recall::measure(&searcher, &queries, count)))
+        self.resources.runtime.run(|| recall::measure(&searcher, &queries, count))
     }
 
     /// Loads the vectors and the reranker now, which the next search or turn would otherwise do. Returns whether
@@ -157,9 +167,9 @@ impl Documents {
         self.check_embedder(&collection)?;
         let load = || Ok(Arc::new(Reranker::load(&settings.checkpoint(&settings.reranker)?, runtime)?));
         let reranker = Arc::clone(get_or_load(&self.reranker, load)?);
-        let mut kept = self.searcher.lock().unwrap_or_else(PoisonError::into_inner);
         let changes = store.changes(&collection)?;
-        let searcher = match kept.take().filter(|kept| kept.collection == collection && kept.changes == changes) {
+        let mut kept = self.searcher.lock().unwrap_or_else(PoisonError::into_inner);
+        let searcher = match kept.take().filter(|kept| kept.collection == collection && kept.changes >= changes) {
             Some(searcher) => searcher,
             None => {
                 let (resources, index) = (Arc::clone(&self.resources), store.passage_index(&collection)?);
@@ -173,11 +183,10 @@ impl Documents {
         get_or_load(&self.verifier, || Verifier::load(&self.resources).map(Arc::new)).cloned()
     }
 
-    /// Only the default collection may be absent, and the one without a name always is.
     fn existing(&self) -> Result<Option<Collection>> {
         let store = &self.resources.store;
         match store.collection(&self.name)? {
-            None if self.name != DEFAULT_COLLECTION && !self.name.is_empty() => {
+            None if !self.may_be_absent => {
                 let known = store.collection_names()?.into_iter().filter(|name| !name.starts_with(PASSING));
                 Err(Error::unknown("collection", &self.name, known))
             }

@@ -9,9 +9,7 @@ use super::search::{Hit, Searcher};
 use crate::cite::is_an_answer;
 use crate::{Dialogue, Result, Role};
 
-/// A passage that scores less is beside the point.
-const FLOOR: f32 = -2.5;
-/// The same for what looked like a follow-up, once it is taken for a change of subject.
+/// The least score for what looked like a follow-up, once it is taken for a change of subject.
 const FLOOR_ELSEWHERE: f32 = 2.0;
 /// The messages that a follow-up may lean on, with itself.
 const RECENT_MESSAGES: usize = 11;
@@ -56,20 +54,20 @@ impl Searcher {
     /// What `message` may mean, the likeliest first, each with the least score of a passage that answers it.
     pub fn readings(&self, message: &str, earlier: &[Exchange]) -> Result<Vec<(Question, f32)>> {
         let alone = Question::new(message, self.names(message)?);
-        let mut readings = vec![(alone.clone(), FLOOR)];
+        let mut readings = vec![(alone.clone(), Hit::FLOOR)];
         if let Some((previous, reply)) = self.previous(earlier)? {
             let question = alone.clone().after(previous.clone());
             let may_lean = alone.entities.is_empty() && alone.is_short() && !Exchange::is_chat(message, earlier);
             readings = match question.added {
-                Some(_) => vec![(alone.clone().after(self.with_its_document(previous, reply)?), FLOOR)],
+                Some(_) => vec![(alone.clone().after(self.with_its_document(previous, reply)?), Hit::FLOOR)],
                 // "Can the public watch?" needs no pronoun to go on with the subject.
                 None if may_lean && question.text == message => {
                     vec![
-                        (question, FLOOR),
-                        (alone.clone().going_on_from(self.with_its_document(previous, reply)?), FLOOR),
+                        (question, Hit::FLOOR),
+                        (alone.clone().going_on_from(self.with_its_document(previous, reply)?), Hit::FLOOR),
                     ]
                 }
-                None => vec![(question, FLOOR)],
+                None => vec![(question, Hit::FLOOR)],
             };
             // A pronoun need not point back: "how long does it take to ship?"
             let least_keywords = if has_pronoun(message) { 3 } else { 2 };
@@ -79,7 +77,7 @@ impl Searcher {
         }
         // What was said before the question may have led the search astray.
         if let Some(text) = closing_question(message) {
-            readings.push((Question::new(text, self.names(text)?), FLOOR));
+            readings.push((Question::new(text, self.names(text)?), Hit::FLOOR));
         }
         Ok(readings)
     }
@@ -102,7 +100,7 @@ impl Searcher {
     fn with_its_document(&self, mut question: Question, reply: &str) -> Result<Question> {
         let exchange = Question { text: format!("{} {reply}", question.text), added: None, ..question.clone() };
         if let Some(Hit { passage, score }) = self.search(&exchange, RECALL_TOKENS)?.first()
-            && *score >= FLOOR
+            && *score >= Hit::FLOOR
             && let Some(described) = self.resources.store.document_of(passage.id)?
         {
             let is_it = |entity: &&Entity| entity.described.iter().any(|named| named.about.contains(&passage.id));

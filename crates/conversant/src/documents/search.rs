@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use conversant_nn::Reranker;
-use conversant_store::{Collection, PassageId, StoredPassage, VectorIndex, keywords, searched_text};
+use conversant_store::{Collection, EVERYWHERE, PassageId, PassageIndex, StoredPassage, keywords, searched_text};
 
 use super::bonus::Bonuses;
 use super::entities::{self, Entity, Names};
@@ -16,13 +16,12 @@ use crate::Result;
 use crate::resources::Resources;
 
 /// From each list that is fused.
-const CANDIDATES: usize = 24;
+const CANDIDATES: u32 = 24;
 /// What the cross-encoder may read, which is most of a search's time.
 pub(super) const RERANK_TOKENS: usize = 1700;
 const MOST_KEYWORDS: usize = 32;
 /// Reciprocal rank fusion gives a list's first passage one over this.
 const FUSION_OFFSET: f32 = 5.0;
-const EVERYWHERE: RangeInclusive<PassageId> = 0..=PassageId::MAX;
 
 /// A passage that a search found.
 #[derive(Clone, Debug, serde::Serialize)]
@@ -35,13 +34,25 @@ pub struct Hit {
     pub score: f32,
 }
 
+impl Hit {
+    /// A passage that scores less is beside the point.
+    pub const FLOOR: f32 = -2.5;
+
+    /// The first of some `hits`, best first, that reach `floor` and are not far behind the best.
+    pub fn worth_a_look(hits: Vec<Self>, floor: f32) -> impl Iterator<Item = StoredPassage> {
+        const BEHIND: f32 = 2.5;
+        let least = hits.first().map_or(floor, |best| floor.max(best.score - BEHIND));
+        hits.into_iter().take_while(move |hit| hit.score >= least).map(|hit| hit.passage)
+    }
+}
+
 /// Searches a collection as it was after so many `changes`.
 pub(super) struct Searcher {
     pub resources: Arc<Resources>,
     pub collection: Collection,
     pub changes: i64,
     pub reranker: Arc<Reranker>,
-    pub index: VectorIndex<PassageId>,
+    pub index: PassageIndex,
 }
 
 impl Searcher {
@@ -62,10 +73,12 @@ impl Searcher {
         let texts: Vec<_> =
             passages.iter().map(|found| searched_text(&found.title, &found.heading, &found.text)).collect();
         let logits = self.reranker.score(&question.text, &texts, budget)?;
-        let hits = passages.into_iter().zip(logits).map(|(passage, logit)| {
-            let itself = self.index.nearest_among(&(passage.id..=passage.id), &vector, 1);
-            Hit { score: logit + bonuses.of(&passage, itself.first().map_or(0.0, |near| near.similarity)), passage }
-        });
+        let ids = Vec::from_iter(passages.iter().take(logits.len()).map(|passage| passage.id));
+        let scores = logits.into_iter().zip(self.resources.store.similarities(&ids, &vector)?);
+        let hits = passages
+            .into_iter()
+            .zip(scores)
+            .map(|(passage, (logit, similarity))| Hit { score: logit + bonuses.of(&passage, similarity), passage });
         let mut hits: Vec<_> = hits.collect();
         hits.sort_by(|a, b| b.score.total_cmp(&a.score));
         Ok(hits)
@@ -82,11 +95,11 @@ impl Searcher {
             let words: Vec<_> = telling.iter().filter(|word| !name.contains(word)).cloned().collect();
             let (by_vector, by_keyword) = runtime.run(|| {
                 rayon::join(
-                    || self.index.nearest_among(among, vector, CANDIDATES).iter().map(|near| *near.item).collect(),
-                    || store.keyword_search(&self.collection, &words, among, CANDIDATES as u32),
+                    || store.nearest(&self.index, vector, among, CANDIDATES),
+                    || store.keyword_search(&self.collection, &words, among, CANDIDATES),
                 )
             });
-            for (rank, id) in [by_vector, by_keyword?].into_iter().flat_map(|list| (0u8..).zip(list)) {
+            for (rank, id) in [by_vector?, by_keyword?].into_iter().flat_map(|list| (0u8..).zip(list)) {
                 *fused.entry(id).or_default() += weight / (FUSION_OFFSET + f32::from(rank));
             }
             Ok(())
@@ -106,11 +119,15 @@ impl Searcher {
         }
         let mut fused = Vec::from_iter(fused);
         fused.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
-        Ok(fused.iter().map(|(id, _)| *id).take(2 * CANDIDATES).collect())
+        Ok(fused.iter().map(|(id, _)| *id).take(2 * CANDIDATES as usize).collect())
     }
 
-    /// Those passages whose file has not been deleted since the last sync. On a disk that is not mounted, all stay.
+    /// Those passages whose file has not been deleted since the last sync. On a disk that is not mounted, all stay,
+    /// as they do in a store whose files may lie on another machine.
     pub fn present(&self, ids: &[PassageId]) -> Result<Vec<StoredPassage>> {
+        if ids.is_empty() || self.resources.store.is_shared() {
+            return Ok(self.resources.store.passages(ids)?);
+        }
         let (mut passages, roots) =
             (self.resources.store.passages(ids)?, self.resources.store.roots(&self.collection)?);
         passages.retain(|StoredPassage { path, .. }| {

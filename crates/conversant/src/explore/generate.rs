@@ -1,5 +1,6 @@
 //! KnowEE's exploration (section 3.2): the backbone writes the knowledge after seeing the nearest examples.
 
+use conversant_nn::capitalized;
 use futures::future::try_join_all;
 
 use super::Answer;
@@ -7,7 +8,6 @@ use super::neighbours::Nearest;
 use super::query::Query;
 use crate::backbone::collect;
 use crate::compose::fit;
-use crate::prompt::capitalized;
 use crate::{Backbone, Call, Decoding, Dropped, FewShot, Prompt, Request, Result, Stage};
 
 /// An answer for each query, from one batch of calls.

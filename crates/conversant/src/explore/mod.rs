@@ -10,7 +10,7 @@ mod quote;
 mod subject;
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::documents::{Consulted, Evidence, Judging};
 use crate::memory::{Heard, OCCASIONS, Recalled, identity};
@@ -25,7 +25,9 @@ use query::Query;
 
 pub(crate) struct Explorers {
     neighbours: Arc<Neighbours>,
-    pub documents: Arc<Documents>,
+    documents: Arc<Documents>,
+    /// Those that variations have named.
+    others: Mutex<HashMap<String, Arc<Documents>>>,
     pub memory: Memory,
     resources: Arc<Resources>,
 }
@@ -45,15 +47,22 @@ impl Explorers {
         Ok(Self {
             neighbours: Arc::new(Neighbours::new(resources)),
             documents: Arc::new(Documents::with(Arc::clone(resources))?),
+            others: Mutex::default(),
             memory: Memory { resources: Arc::clone(resources) },
             resources: Arc::clone(resources),
         })
     }
 
+    pub fn documents(&self, plan: &Plan) -> Arc<Documents> {
+        let Some(name) = &plan.collection else { return Arc::clone(&self.documents) };
+        let mut others = self.others.lock().unwrap_or_else(PoisonError::into_inner);
+        Arc::clone(others.entry(name.clone()).or_insert_with(|| Arc::new(self.documents.sibling(name))))
+    }
+
     /// Loads the models and examples that `plan` needs.
     pub fn prepare(&self, plan: &Plan) -> Result<()> {
         for kind in &plan.kinds {
-            if takes_text(plan, kind) && self.documents.prepare()? {
+            if takes_text(plan, kind) && self.documents(plan).prepare()? {
                 plan.method.citing_instruction.as_ref().map(|_| self.documents.verifier()).transpose()?;
                 continue;
             }
@@ -89,7 +98,7 @@ impl Explorers {
                     found.knowledge.extend(given::pieces(text).map(|piece| Knowledge::new(kind, piece, Origin::Given)));
                     continue;
                 }
-                if let Some(consulted) = self.documents.consult(dialogue, judging).await? {
+                if let Some(consulted) = self.documents(plan).consult(dialogue, judging).await? {
                     found.add_from_documents(kind, consulted, plan);
                     continue;
                 }

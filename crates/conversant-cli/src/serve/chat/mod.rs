@@ -25,18 +25,18 @@ use response::Completion;
 
 pub async fn explore(
     server: State,
-    _place: Place,
+    place: Place,
     headers: HeaderMap,
     fields: Fields,
 ) -> Result<Json<Exploration>, ApiError> {
-    let Chat { engine, dialogue, wishes } = Chat::read(&server, &headers, fields)?;
+    let Chat { engine, dialogue, wishes } = Chat::read(&server, &place, &headers, fields)?;
     let mut found = engine.explore(&dialogue).await?;
     found.calls.retain(|_| wishes.trace);
     Ok(Json(found))
 }
 
 pub async fn complete(server: State, place: Place, headers: HeaderMap, fields: Fields) -> Result<Response, ApiError> {
-    let chat = Chat::read(&server, &headers, fields)?;
+    let chat = Chat::read(&server, &place, &headers, fields)?;
     if chat.wishes.stream {
         return stream(Arc::clone(&server), place, chat).await;
     }

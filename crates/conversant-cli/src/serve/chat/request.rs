@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::{footer, local};
 use crate::http::Fields;
 use crate::serve::models::{Choice, OWN_NAME};
+use crate::serve::queue::Place;
 use crate::serve::{ApiError, Server};
 
 const MOST_MESSAGES: usize = 10_000;
@@ -43,7 +44,7 @@ struct Extension {
 }
 
 impl Chat {
-    pub fn read(server: &Server, headers: &HeaderMap, mut fields: Fields) -> Result<Self, ApiError> {
+    pub fn read(server: &Server, place: &Place, headers: &HeaderMap, mut fields: Fields) -> Result<Self, ApiError> {
         let model = fields.get("model")?.unwrap_or_else(|| OWN_NAME.to_owned());
         let Extension { trace, without } = fields.get(OWN_NAME)?.unwrap_or_default();
         let option = |name: &str, key: &str| fields.0.get(name).map_or(&Value::Null, |options| &options[key]);
@@ -56,7 +57,7 @@ impl Chat {
             trace,
         };
         let (messages, choice) = (take_messages(&mut fields)?, Choice::of(&wishes.model));
-        let user = identity(headers, &fields)?;
+        let user = place.grant.user(identity(headers, &fields)?)?;
         let (mut dialogue, mut variation) = if wishes.is_relayed {
             fields.0.remove(OWN_NAME);
             if !matches!(choice, Choice::Foreign) {
@@ -79,7 +80,7 @@ impl Chat {
             || is_client_task;
         variation.answers_anyway = is_continuing || has_own_purpose && !server.strict;
         variation.unchecked |= is_client_task && !server.strict;
-        variation.without = without;
+        (variation.without, variation.collection) = (without, place.collection.clone());
         // A client's task holds words that are not the user's.
         dialogue.user =
             user.filter(|_| !dialogue.messages.iter().any(|message| message.content.starts_with(CLIENT_TASK)));

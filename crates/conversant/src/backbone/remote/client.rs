@@ -20,7 +20,8 @@ const RESPONSE_BYTES: usize = 256 << 20;
 const MESSAGE_BYTES: usize = 500;
 
 /// A secret, which `Debug` does not show.
-#[derive(Clone)]
+#[derive(Clone, serde::Deserialize)]
+#[serde(transparent)]
 pub struct Key(pub String);
 
 impl fmt::Debug for Key {

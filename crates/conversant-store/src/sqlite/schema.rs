@@ -1,14 +1,14 @@
-//! The store's format and its version.
+//! The file's format and its version.
 
-use std::path::Path;
 use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
-use crate::{Result, StoreError};
+use super::LOCK_WAIT;
+use crate::error::Failure;
+use crate::sql::Outcome;
 
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"Cnvs");
-const LOCK_WAIT: Duration = Duration::from_secs(60);
 
 /// Entry `n` turns format `n` into format `n + 1`. A released entry never changes. Each collection also has an
 /// FTS5 table, `words_ID`.
@@ -106,34 +106,26 @@ const MEMORY: &str = "
     INSERT INTO erasures VALUES (0);
 ";
 
-pub(crate) fn prepare(connection: &mut Connection, path: &Path) -> Result<()> {
-    let failed = |error| StoreError::database(path, &error);
-    connection.busy_timeout(LOCK_WAIT).map_err(failed)?;
-    connection.pragma_update(None, "foreign_keys", true).map_err(failed)?;
-    // Pages that are given up, as when a table outgrows its first, would otherwise keep a copy of a fact.
-    connection.pragma_update(None, "secure_delete", true).map_err(failed)?;
-    if format(connection, path)? == MIGRATIONS.len() {
+pub(super) fn prepare(connection: &mut Connection) -> Outcome<()> {
+    if format(connection)? == MIGRATIONS.len() {
         return Ok(());
     }
-    use_write_ahead_log(connection).map_err(failed)?;
-    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate).map_err(failed)?;
+    use_write_ahead_log(connection)?;
+    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     // Read again, since another process may have migrated it while we waited for the lock.
-    let steps = MIGRATIONS[format(&transaction, path)?..].concat();
+    let steps = MIGRATIONS[format(&transaction)?..].concat();
     let stamp = format!("PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {};", MIGRATIONS.len());
-    transaction.execute_batch(&(steps + &stamp)).and_then(|()| transaction.commit()).map_err(failed)
+    Ok(transaction.execute_batch(&(steps + &stamp)).and_then(|()| transaction.commit())?)
 }
 
-fn format(connection: &Connection, path: &Path) -> Result<usize> {
+fn format(connection: &Connection) -> Outcome<usize> {
     let query = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
                  FROM pragma_application_id, pragma_user_version";
-    let found = connection.query_row(query, [], |row| <(i32, u32, u32)>::try_from(row));
-    match found.map_err(|error| StoreError::database(path, &error))? {
+    match connection.query_row(query, [], |row| <(i32, u32, u32)>::try_from(row))? {
         (0, 0, 0) => Ok(0),
         (APPLICATION_ID, version, _) if version as usize <= MIGRATIONS.len() => Ok(version as usize),
-        (APPLICATION_ID, version, _) => {
-            Err(StoreError::Newer { path: path.to_owned(), found: version as usize, supported: MIGRATIONS.len() })
-        }
-        _ => Err(StoreError::Foreign { path: path.to_owned() }),
+        (APPLICATION_ID, version, _) => Err(Failure::Newer { found: version as usize, supported: MIGRATIONS.len() }),
+        _ => Err(Failure::Foreign),
     }
 }
 

@@ -1,0 +1,140 @@
+//! Copies a whole store. A backup is itself a SQLite store, so it has that format's version and migrations.
+
+use std::path::Path;
+
+use crate::collections::searched_text;
+use crate::error::{FULL, Failure};
+use crate::sql::{Access, Outcome, Searchable, Transaction};
+use crate::values::{FromRow, values};
+use crate::{Result, Store, keywords};
+
+/// Each comes after those that it refers to.
+const TABLES: [(&str, &str); 11] = [
+    ("vectors", "id, key, vector"),
+    ("sources", "id, name, kind, origin, split, examples, embedder, fingerprint"),
+    ("examples", "id, source, content, knowledge, vector"),
+    ("classifiers", "kind, examples, weights"),
+    ("collections", "id, name, embedder, fingerprint, changes"),
+    ("roots", "collection, path, excluded"),
+    ("files", "id, collection, path, stamp, title, passages, skipped"),
+    ("passages", r#"id, file, vector, first_line, last_line, page, "row", heading, text"#),
+    ("names", "collection, name, passage"),
+    ("facts", r#"id, "user", text, aspect, date, fingerprint, confidence, vector"#),
+    ("heard", "digest"),
+];
+const ROWS_IN_MEMORY: usize = 1024;
+
+/// How much a store holds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[allow(missing_docs, reason = "each is a count")]
+pub struct Contents {
+    pub sources: i64,
+    pub examples: i64,
+    pub collections: i64,
+    pub files: i64,
+    pub passages: i64,
+    pub facts: i64,
+}
+
+impl Store {
+    /// Writes all that it holds at one moment to a new file that only this user can read. Others may go on writing.
+    pub fn export(&self, path: &Path) -> Result<Contents> {
+        let failed = |remedy| move |error: std::io::Error| Failure::Database(error.to_string(), remedy).of(path);
+        let taken = failed("choose a new file name");
+        if path.symlink_metadata().is_ok() {
+            return Err(taken(std::io::ErrorKind::AlreadyExists.into()));
+        }
+        // The folder also takes SQLite's journal, and the file gets its name only once it is whole.
+        let create = || {
+            let above = std::path::absolute(path)?.with_file_name("");
+            let folder = tempfile::Builder::new().prefix(".partial-export-").tempdir_in(above)?;
+            Ok((tempfile::NamedTempFile::new_in(&folder)?.into_temp_path(), folder))
+        };
+        let (partial, _folder) =
+            create().map_err(failed("check that its folder exists and that you may write to it"))?;
+        let copy = Self { path: path.to_owned(), ..Self::open(&partial)? };
+        let contents = copy.copy_from(self, false)?;
+        copy.database.purge().map_err(|failure| failure.of(path))?;
+        drop(copy);
+        std::fs::File::open(&partial).and_then(|file| file.sync_all()).map_err(failed(FULL))?;
+        partial.persist_noclobber(path).map_err(|refused| taken(refused.error))?;
+        Ok(contents)
+    }
+
+    /// Takes in a file that [`Self::export`] wrote, or any SQLite store, whole or not at all. Unless it is to `replace`
+    /// all that this store holds, this store must be empty.
+    pub fn import(&self, path: &Path, replace: bool) -> Result<Contents> {
+        // Opening would make a store of a missing or an empty file.
+        let unusable = |cause| Failure::Database(cause, "name a file that `store export` wrote").of(path);
+        if path.metadata().map_err(|error| unusable(error.to_string()))?.len() == 0 {
+            return Err(unusable("it is empty".into()));
+        }
+        let contents = self.copy_from(&Self::open(path)?, replace)?;
+        self.finish_erasing().map(|()| contents)
+    }
+
+    fn copy_from(&self, source: &Self, replace: bool) -> Result<Contents> {
+        let name = |failure: Failure| Failure::Named(failure.of(&self.path));
+        self.transact(Access::Everything, |to| {
+            if !replace && contents(to)? != Contents::default() {
+                return Err(Failure::NotEmpty);
+            }
+            let changes: Option<i64> = to.one("SELECT max(changes) FROM collections", &[])?;
+            to.rows("SELECT id FROM collections", &[])?.into_iter().try_for_each(|id| to.drop_search(id))?;
+            TABLES.iter().rev().try_for_each(|(table, _)| to.execute(&format!("DELETE FROM {table}"), &[]))?;
+            source.read(|from| copy(from, to, &name)).map_err(Failure::Named)?;
+            // A running engine must not take a collection for the one that it has loaded.
+            to.execute("UPDATE collections SET changes = changes + ?1", &values![changes.map_or(0, |most| most + 1)])?;
+            contents(to)
+        })
+    }
+}
+
+fn contents(database: &dyn Transaction) -> Outcome<Contents> {
+    let count = |rows: &str| database.one(&format!("SELECT count(*) FROM {rows}"), &[]);
+    Ok(Contents {
+        sources: count("sources")?,
+        examples: count("examples")?,
+        collections: count("collections")?,
+        files: count("files")?,
+        passages: count("passages")?,
+        facts: count(r#"facts WHERE trim("user") != ''"#)?,
+    })
+}
+
+/// `name` marks a failure as one of `to`.
+fn copy(from: &dyn Transaction, to: &dyn Transaction, name: &dyn Fn(Failure) -> Failure) -> Outcome<()> {
+    for (table, columns) in TABLES {
+        let insert = format!("INSERT INTO {table} ({columns}) VALUES …");
+        in_batches(from, &format!("SELECT {columns} FROM {table}"), Ok, |rows| to.insert(&insert, rows).map_err(name))?;
+        columns.starts_with("id,").then(|| to.continue_ids(table)).transpose().map_err(name)?;
+    }
+    for collection in from.rows("SELECT id FROM collections", &[])? {
+        to.create_search(collection).map_err(name)?;
+        let select = format!(
+            "SELECT passages.id, title, heading, text, vectors.vector FROM passages CROSS JOIN files CROSS JOIN vectors
+             WHERE file = files.id AND vectors.id = passages.vector AND collection = {collection} ORDER BY passages.id"
+        );
+        let searchable = |row| {
+            let (id, title, heading, text, vector): (_, String, String, String, _) = FromRow::from_row(row)?;
+            Ok(Searchable { id, keywords: keywords(&searched_text(&title, &heading, &text)), vector })
+        };
+        in_batches(from, &select, searchable, |passages| to.index(collection, &passages).map_err(name))?;
+        to.finish_indexing(collection).map_err(name)?;
+    }
+    Ok(())
+}
+
+fn in_batches<T>(
+    from: &dyn Transaction,
+    select: &str,
+    read: impl Fn(Vec<crate::values::Value>) -> Outcome<T>,
+    keep: impl Fn(Vec<T>) -> Outcome<()>,
+) -> Outcome<()> {
+    let mut batch = Vec::new();
+    from.each(select, &[], &mut |row| {
+        batch.push(read(row)?);
+        if batch.len() < ROWS_IN_MEMORY { Ok(()) } else { keep(std::mem::take(&mut batch)) }
+    })?;
+    keep(batch)
+}
