@@ -73,6 +73,8 @@ class Job:
     command: str
     result: Callable[[Path], object]
     check: Callable[[Path, str], object] = lambda folder, _: run(folder, "sources list")
+    saves_when_asked: bool = False
+    """SIGTERM comes first, so that the kill falls while it saves."""
 
 
 JOBS = {
@@ -96,6 +98,7 @@ JOBS = {
         lambda folder, _: (
             (folder / "model/model.safetensors").exists() and run(folder, "ask Hi --model model --method bert2trans")
         ),
+        saves_when_asked=True,
     ),
 }
 
@@ -134,8 +137,13 @@ def torment(job: Job, kills: int, template: Path) -> int:
         for _ in range(min(kills, 4)):
             process = start(folder, job.command)
             time.sleep(random.uniform(0, seconds) / (1 + was_killed))
+            if job.saves_when_asked:
+                process.terminate()
+                time.sleep(random.uniform(0, 0.006))
             process.kill()
             printed = process.communicate()[0]
+            if job.saves_when_asked and process.returncode >= 0:
+                continue
             assert process.returncode <= 0, (folder / "errors").read_text()
             if process.returncode == 0:
                 break

@@ -122,9 +122,9 @@ impl Embedder {
         &self.fingerprint
     }
 
-    /// Whether `word` is common enough to be one token.
-    pub fn knows_word(&self, word: &str) -> bool {
-        self.tokenizer.has_token(word)
+    /// The model's own tokenizer.
+    pub fn tokenizer(&self) -> &Tokenizer {
+        &self.tokenizer
     }
 
     /// A vector for each text, of which only as much is read as the model was trained on.

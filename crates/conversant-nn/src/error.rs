@@ -15,7 +15,7 @@ pub enum ModelError {
     #[error("{model} is not downloaded and HF_HUB_OFFLINE is set; unset it, or name a checkpoint's folder")]
     Offline { model: String },
     #[error(
-        "cannot download {model}: {cause}; check the id and the network, set HF_TOKEN for a gated model, or name a \
+        "cannot download {model}: {cause}; check the id, the network and the room on the disk, set HF_TOKEN for a gated model, or name a \
          checkpoint's folder"
     )]
     Download { model: String, cause: String },

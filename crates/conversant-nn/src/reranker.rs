@@ -34,6 +34,11 @@ impl Reranker {
         Ok(Self { stack, head: head.ok_or_else(wrong_job)?, tokenizer, context, runtime: runtime.clone() })
     }
 
+    /// The model's own tokenizer.
+    pub fn tokenizer(&self) -> &Tokenizer {
+        &self.tokenizer
+    }
+
     /// A logit for each of the first passages, as many as `budget` tokens pay for and at least one.
     pub fn score(&self, query: &str, passages: &[impl AsRef<str> + Sync], budget: usize) -> Result<Vec<f32>> {
         self.runtime.run(|| {

@@ -101,6 +101,11 @@ impl Tokenizer {
         [word, &format!("▁{word}")].into_iter().any(|token| self.inner.token_to_id(token).is_some())
     }
 
+    /// For an encoder: English ones have about 30,000 tokens, and multilingual ones 105,000 or more.
+    pub fn is_multilingual(&self) -> bool {
+        self.inner.get_vocab_size(false) > 100_000
+    }
+
     pub(crate) fn is_control(&self, token: u32) -> bool {
         self.control_ids.contains(&token)
     }

@@ -1,9 +1,6 @@
 //! The tables in the schema `conversant`, and their version.
 
-use tokio_postgres::Client;
-
-use super::session::Session;
-use super::transact;
+use super::session::{Connection, Session};
 use crate::error::Failure;
 use crate::sql::{Access, Outcome};
 
@@ -11,13 +8,13 @@ use crate::sql::{Access, Outcome};
 /// `words_ID` and `points_ID`.
 const MIGRATIONS: [&str; 1] = [include_str!("format-1.sql")];
 
-pub(super) fn prepare(client: &mut Client) -> Outcome<()> {
+pub(super) fn prepare(connection: &Connection) -> Outcome<()> {
     let mut is_current = false;
-    transact(client, Access::Read, |session| format(session).map(|found| is_current = found == MIGRATIONS.len()))?;
+    connection.transact(Access::Read, |session| format(session).map(|found| is_current = found == MIGRATIONS.len()))?;
     if is_current {
         return Ok(());
     }
-    transact(client, Access::Everything, |session| {
+    connection.transact(Access::Everything, |session| {
         // Read again, since another replica may have migrated it while we waited for the lock.
         let steps = MIGRATIONS[format(session)?..].concat();
         if session.sql().one::<String>("SELECT current_setting('server_encoding')", &[])? != "UTF8" {

@@ -1,143 +1,110 @@
-//! A transaction on PostgreSQL, with its full-text search for keywords and pgvector's HNSW for vectors.
+//! Transactions on one connection, in as few round trips as may be.
 
-use futures::TryStreamExt;
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use futures::{FutureExt, TryStreamExt};
 use pollster::block_on;
+use tokio_postgres::{Client, Statement};
 
-use crate::sql::{Among, Outcome, Searchable, Transaction};
-use crate::values::{Value, values};
-use crate::vectors::to_bytes;
-use crate::{EVERYWHERE, PassageId};
+use crate::sql::{Access, Outcome, Transaction};
+use crate::values::Value;
 
-/// A lexeme may have 2,046 bytes, and a list of them a megabyte.
-const KEYWORD_BYTES: usize = 200;
-const MOST_KEYWORDS: usize = 2000;
-/// The candidates that an HNSW search keeps.
-const BREADTH: u32 = 200;
+const KEPT_STATEMENTS: usize = 256;
+/// The first half of every advisory lock's key.
+const LOCKS: i32 = i32::from_be_bytes(*b"Cnvs");
 
-pub(super) struct Session<'a>(pub tokio_postgres::Transaction<'a>);
+/// Statistics lag behind an import, so the planner is kept to the indexes. Removed passages stay in the HNSW index until
+/// a vacuum, and a search must go on past them. A replica that vanishes in a transaction must not keep its lock.
+const SETTINGS: &str = "
+    SELECT set_config('search_path', 'conversant, ' || current_setting('search_path'), true);
+    SET LOCAL enable_seqscan = off;
+    SET LOCAL jit = off;
+    SET LOCAL plan_cache_mode = force_custom_plan;
+    SET LOCAL hnsw.ef_search = 200;
+    SET LOCAL hnsw.iterative_scan = strict_order;
+    SET LOCAL lock_timeout = '60s';
+    SET LOCAL idle_in_transaction_session_timeout = '60s'";
+
+pub(super) struct Connection {
+    client: Client,
+    statements: RefCell<HashMap<String, Statement>>,
+}
+
+/// Rolls back when it is dropped, also by a panic.
+pub(super) struct Session<'a>(&'a Connection);
+
+impl Connection {
+    pub fn new(client: Client) -> Self {
+        Self { client, statements: RefCell::default() }
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.client.is_closed()
+    }
+
+    pub fn transact(&self, access: Access, work: impl FnOnce(&Session) -> Outcome<()>) -> Outcome<()> {
+        let part = |key: u32| {
+            format!("SELECT pg_advisory_xact_lock_shared({LOCKS}, 0), pg_advisory_xact_lock({LOCKS}, {key})")
+        };
+        // A writer must see what was committed before it got its lock.
+        let (isolation, lock) = match access {
+            Access::Read => ("REPEATABLE READ READ ONLY", String::new()),
+            Access::Library => ("READ COMMITTED", part(1)),
+            Access::FactsOf(user) => {
+                let key = crate::vectors::key(user, "");
+                ("READ COMMITTED", part(2 + u32::from_le_bytes([key[0], key[1], key[2], 0])))
+            }
+            Access::Everything => ("READ COMMITTED", format!("SELECT pg_advisory_xact_lock({LOCKS}, 0)")),
+        };
+        let session = Session(self);
+        session.run(&format!("BEGIN ISOLATION LEVEL {isolation}; {SETTINGS}; {lock}"))?;
+        work(&session)?;
+        if !matches!(access, Access::Read) {
+            session.run("COMMIT")?;
+            std::mem::forget(session);
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Session<'_> {
+    /// The first poll sends the request, ahead of any later one, and nothing waits for its answer.
+    fn drop(&mut self) {
+        self.0.client.batch_execute("ROLLBACK").now_or_never();
+    }
+}
 
 impl Session<'_> {
     pub fn run(&self, statements: &str) -> Outcome<()> {
-        Ok(block_on(self.0.batch_execute(statements))?)
+        Ok(block_on(self.0.client.batch_execute(statements))?)
     }
 
     pub fn sql(&self) -> &dyn Transaction {
         self
     }
-}
 
-/// Taken as it is, without PostgreSQL's parser or dictionaries.
-fn lexeme(keyword: &str) -> String {
-    format!("'{}'", keyword[..keyword.floor_char_boundary(KEYWORD_BYTES)].replace('\\', r"\\").replace('\'', "''"))
-}
-
-impl Transaction for Session<'_> {
-    fn each(&self, sql: &str, parameters: &[Value], on_row: &mut dyn FnMut(Vec<Value>) -> Outcome<()>) -> Outcome<()> {
-        let mut rows = std::pin::pin!(block_on(self.0.query_raw(&sql.replace('?', "$"), parameters))?);
+    pub fn query(
+        &self,
+        sql: &str,
+        parameters: &[Value],
+        on_row: &mut dyn FnMut(Vec<Value>) -> Outcome<()>,
+    ) -> Outcome<()> {
+        let mut rows = std::pin::pin!(block_on(self.0.client.query_raw(&self.prepared(sql)?, parameters))?);
         while let Some(row) = block_on(rows.try_next())? {
             on_row((0..row.len()).map(|column| row.try_get(column)).collect::<Result<_, _>>()?)?;
         }
         Ok(())
     }
 
-    fn blank(&self, _: &str, _: bool) -> String {
-        "''".into()
-    }
-
-    fn continue_ids(&self, table: &str) -> Outcome<()> {
-        let ids = format!("pg_get_serial_sequence('{table}', 'id')");
-        self.run(&format!("SELECT setval({ids}, greatest(max(id), nextval({ids}))) FROM {table}"))
-    }
-
-    fn create_search(&self, collection: i64) -> Outcome<()> {
-        self.run(&format!(
-            "CREATE TABLE words_{collection} (id bigint PRIMARY KEY, length bigint NOT NULL, words tsvector NOT NULL);
-             CREATE INDEX ON words_{collection} USING gin (words) WITH (fastupdate = off);
-             CREATE TABLE points_{collection} (id bigint PRIMARY KEY, point halfvec NOT NULL);
-             INSERT INTO word_totals VALUES ({collection}, 0, 0)"
-        ))
-    }
-
-    fn drop_search(&self, collection: i64) -> Outcome<()> {
-        self.run(&format!("DROP TABLE IF EXISTS words_{collection}, points_{collection}"))
-    }
-
-    fn index(&self, collection: i64, passages: &[Searchable]) -> Outcome<()> {
-        let words = passages.iter().map(|Searchable { id, keywords, .. }| {
-            let placed =
-                keywords.iter().zip(1..=MOST_KEYWORDS).map(|(word, place)| format!("{}:{place} ", lexeme(word)));
-            values![id.to_string(), keywords.len().to_string(), String::from_iter(placed)]
-        });
-        let insert = format!(
-            "WITH added AS (
-                 INSERT INTO words_{collection} SELECT id::bigint, length::bigint, words::tsvector
-                 FROM (VALUES …) AS given (id, length, words) RETURNING length)
-             UPDATE word_totals SET passages = passages + (SELECT count(*) FROM added),
-                 keywords = keywords + (SELECT sum(length) FROM added) WHERE collection = {collection}"
-        );
-        self.sql().insert(&insert, words)?;
-        let points = passages.iter().map(|passage| values![passage.id, &passage.vector[..]]);
-        self.sql().insert(&format!("INSERT INTO points_{collection} VALUES …"), points)
-    }
-
-    /// The index needs the vectors' width, and is built much faster from all that are there than one by one.
-    fn finish_indexing(&self, collection: i64) -> Outcome<()> {
-        let select = format!(
-            "SELECT vector_dims(point) FROM points_{collection} WHERE to_regclass('nearest_{collection}') IS NULL LIMIT 1"
-        );
-        self.sql().first::<u32>(&select, &[])?.map_or(Ok(()), |width| {
-            self.run(&format!(
-                "SET LOCAL maintenance_work_mem = '512MB'; SET LOCAL max_parallel_maintenance_workers = 0;
-                 CREATE INDEX nearest_{collection} ON points_{collection} USING hnsw ((point::halfvec({width})) halfvec_ip_ops)"
-            ))
-        })
-    }
-
-    fn unindex(&self, collection: i64, passages: &[PassageId]) -> Outcome<()> {
-        let delete = format!(
-            "WITH points AS (DELETE FROM points_{collection} WHERE id IN (…)),
-                 gone AS (DELETE FROM words_{collection} WHERE id IN (…) RETURNING length)
-             UPDATE word_totals SET passages = passages - (SELECT count(*) FROM gone),
-                 keywords = keywords - (SELECT coalesce(sum(length), 0) FROM gone) WHERE collection = {collection}"
-        );
-        self.sql().rows_in::<i64>(&delete, passages.iter().copied()).map(drop)
-    }
-
-    fn count_matches(&self, collection: i64, keyword: &str, most: u32) -> Outcome<u32> {
-        let select = format!(
-            "SELECT count(*) FROM (SELECT FROM words_{collection} WHERE words @@ ?1::text::tsquery LIMIT ?2) AS found"
-        );
-        self.sql().one(&select, &values![lexeme(keyword), most])
-    }
-
-    /// PostgreSQL's own ranks ignore how rare a word is, so this is BM25 with FTS5's constants. For a single word,
-    /// `ts_rank_cd` is a tenth of the times that it occurs.
-    fn best_matches(&self, collection: i64, keywords: &[String], among: &Among, count: u32) -> Outcome<Vec<PassageId>> {
-        let select = format!(
-            "WITH terms AS MATERIALIZED (
-                 SELECT term::tsquery, greatest(ln(((passages - found + 0.5) / (found + 0.5))::float8), 1e-6) AS rarity,
-                     keywords::float8 / greatest(passages, 1) AS usual
-                 FROM unnest(string_to_array(?1, ' ')) AS term, word_totals,
-                     LATERAL (SELECT count(*) AS found FROM words_{collection} WHERE words @@ term::tsquery) AS counted
-                 WHERE collection = {collection})
-             SELECT id FROM terms, LATERAL (
-                 SELECT id, length, 10 * ts_rank_cd(words, term) AS times FROM words_{collection}
-                 WHERE words @@ term AND id BETWEEN ?2 AND ?3 OFFSET 0) AS matches
-             GROUP BY id ORDER BY sum(rarity * times / (times + 0.3 + length / usual * 0.9)) DESC, id LIMIT ?4"
-        );
-        let terms = Vec::from_iter(keywords.iter().map(|keyword| lexeme(&keyword.replace(' ', "")))).join(" ");
-        self.sql().rows(&select, &values![terms, *among.start(), *among.end(), count])
-    }
-
-    /// A part of a collection is searched exactly, since the index would have to pass over all the rest.
-    fn nearest(&self, collection: i64, query: &[f32], among: &Among, count: u32) -> Outcome<Option<Vec<PassageId>>> {
-        // Removed passages stay in the index until a vacuum, and the search must go on past them.
-        self.run(&format!("SET LOCAL hnsw.ef_search = {BREADTH}; SET LOCAL hnsw.iterative_scan = strict_order"))?;
-        let order = match among {
-            everywhere if *everywhere == EVERYWHERE => format!("ORDER BY point::halfvec({}) <#> ?1", query.len()),
-            _ => format!("WHERE id BETWEEN {} AND {} ORDER BY point <#> ?1, id", among.start(), among.end()),
-        };
-        let select = format!("SELECT id FROM points_{collection} {order} LIMIT ?2");
-        self.sql().rows(&select, &values![to_bytes(query), count]).map(Some)
+    fn prepared(&self, sql: &str) -> Outcome<Statement> {
+        let mut statements = self.0.statements.borrow_mut();
+        if !statements.contains_key(sql) {
+            if statements.len() == KEPT_STATEMENTS {
+                statements.clear();
+            }
+            statements.insert(sql.to_owned(), block_on(self.0.client.prepare(sql))?);
+        }
+        Ok(statements[sql].clone())
     }
 }

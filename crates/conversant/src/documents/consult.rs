@@ -165,7 +165,10 @@ impl Consultation {
         });
         let unjudged = passages.len();
         passages.extend(descriptions);
-        let evidence = Evidence { passages, unjudged, is_named, ..evidence };
+        let languages = self.searcher.languages()?;
+        let is_foreign = languages.is_foreign(text) || languages.is_foreign(&passages[0].text);
+        let evidence =
+            Evidence { passages, unjudged, is_named, verifier: evidence.verifier.filter(|_| !is_foreign), ..evidence };
         if self.judging == Judging::Later { Ok(Some(evidence)) } else { evidence.judge() }
     }
 

@@ -42,7 +42,7 @@ pub(crate) struct Evidence {
     pub confidence: Option<f32>,
     /// Whether the first passage passed only as one that may say how to do something.
     pub is_doubtful: bool,
-    /// Absent for a method that does not cite.
+    /// Absent for a method that does not cite, and for text that is not English.
     pub verifier: Option<Arc<Verifier>>,
 }
 

@@ -8,6 +8,7 @@ mod entities;
 mod evidence;
 mod glossary;
 mod keeping;
+mod language;
 mod purpose;
 mod question;
 mod readings;

@@ -87,7 +87,7 @@ pub(super) fn purpose(message: &str) -> Purpose {
 
 /// Whether `message` puts a question in so many words, and is not just a few words to search for.
 pub(super) fn is_put_as_a_question(message: &str) -> bool {
-    message.contains(['?', '？']) || ASKING.is_match(message)
+    message.contains(['?', '？', '؟']) || ASKING.is_match(message)
 }
 
 /// Whether some sentence of `message` is only conversation.

@@ -10,6 +10,7 @@ use conversant_store::{Collection, EVERYWHERE, PassageId, PassageIndex, StoredPa
 
 use super::bonus::Bonuses;
 use super::entities::{self, Entity, Names};
+use super::language::Languages;
 use super::question::Question;
 use super::{is_upload, is_within, sync};
 use crate::Result;
@@ -58,8 +59,12 @@ pub(super) struct Searcher {
 impl Searcher {
     pub fn names(&self, text: &str) -> Result<Names> {
         let embedder = self.resources.embedder()?;
-        let is_ordinary = |word: &str| entities::is_ordinary(word, embedder.knows_word(word));
+        let is_ordinary = |word: &str| entities::is_ordinary(word, embedder.tokenizer().has_token(word));
         entities::find(text, is_ordinary, |name| Ok(self.resources.store.describing(&self.collection, name)?))
+    }
+
+    pub fn languages(&self) -> Result<Languages<'_>> {
+        Ok(Languages { embedder: self.resources.embedder()?, reranker: &self.reranker })
     }
 
     /// Best first, of the passages that `budget` tokens pay for.
@@ -70,15 +75,20 @@ impl Searcher {
         let vector = self.resources.embedder()?.embed(&[&question.text])?.remove(0);
         let mut passages = self.present(&self.candidates(question, &words, &vector)?)?;
         passages.sort_by_cached_key(|passage| -bonuses.exactness(passage));
-        let texts: Vec<_> =
-            passages.iter().map(|found| searched_text(&found.title, &found.heading, &found.text)).collect();
-        let logits = self.reranker.score(&question.text, &texts, budget)?;
-        let ids = Vec::from_iter(passages.iter().take(logits.len()).map(|passage| passage.id));
-        let scores = logits.into_iter().zip(self.resources.store.similarities(&ids, &vector)?);
-        let hits = passages
-            .into_iter()
-            .zip(scores)
-            .map(|(passage, (logit, similarity))| Hit { score: logit + bonuses.of(&passage, similarity), passage });
+        let (languages, mut read) = (self.languages()?, Vec::new());
+        let texts = passages.iter().map(|found| searched_text(&found.title, &found.heading, &found.text));
+        let texts = Vec::from_iter(texts.zip(&passages).map(|(text, passage)| {
+            let is_read = languages.can_rerank(&question.text) && languages.can_rerank(&passage.text);
+            read.extend(is_read.then(|| text.clone()));
+            (text, is_read)
+        }));
+        let mut logits = self.reranker.score(&question.text, &read, budget)?.into_iter();
+        let ids = Vec::from_iter(passages.iter().map(|passage| passage.id));
+        let texts = texts.into_iter().zip(self.resources.store.similarities(&ids, &vector)?);
+        let hits = passages.into_iter().zip(texts).filter_map(|(passage, ((text, is_read), cosine))| {
+            let logit = if is_read { logits.next()? } else { languages.score(&words, &text, cosine) };
+            Some(Hit { score: logit + bonuses.of(&passage, cosine), passage })
+        });
         let mut hits: Vec<_> = hits.collect();
         hits.sort_by(|a, b| b.score.total_cmp(&a.score));
         Ok(hits)

@@ -92,3 +92,22 @@ fn passing_documents_and_other_collections_stay_apart() {
     let mixed = Documents::open(&Settings { embedder, ..shelf.settings.clone() }).unwrap();
     assert!(matches!(mixed.sync(), Err(Error::CollectionEmbedder { .. })));
 }
+
+#[test]
+fn other_scripts_are_found_by_their_words_and_not_by_the_english_cross_encoder() {
+    let documents = Documents::open(&Settings::default()).unwrap();
+    let texts = [
+        "顾客可以在收到商品后十四天内退货。",
+        "订单满两百元免运费。",
+        "يشمل الضمان إصلاح الدراجة.",
+        "يقع المتجر بجانب المحطة.",
+    ];
+    for (number, text) in texts.iter().enumerate() {
+        documents.upload(&format!("{number}.txt"), text.as_bytes()).unwrap();
+    }
+    for (question, want) in [("免运费吗？", Some(1)), ("أين يقع المتجر؟", Some(3)), ("月亮有多远？", None)]
+    {
+        let found = conversant::Hit::worth_a_look(documents.search(question).unwrap(), conversant::Hit::FLOOR);
+        assert_eq!(Vec::from_iter(found.map(|passage| passage.text)), Vec::from_iter(want.map(|at| texts[at])));
+    }
+}
