@@ -13,6 +13,25 @@ pub fn pdf(contents: &[&str], password: Option<&str>) -> Vec<u8> {
     let mut pdf = Document::with_version("1.4");
     let tree = pdf.new_object_id();
     let font = pdf.add_object(dictionary! { "Type" => "Font", "Subtype" => "Type1", "BaseFont" => "Helvetica" });
+    // In this one a glyph's code is its character's, and all have the same width.
+    let codes = "3 beginbfrange <0020> <007e> <0020> <05d0> <05ea> <05d0> <fe80> <fefc> <fe80> endbfrange\n\
+                 3 beginbfchar <4e2d> <4e2d> <00e9> <00e9> <d83d> <d83dde00> endbfchar\n";
+    let codes = pdf.add_object(Stream::new(dictionary! {}, codes.into()));
+    let descriptor = pdf.add_object(dictionary! {});
+    let glyphs = pdf.add_object(dictionary! {
+        "CIDSystemInfo" => dictionary! {},
+        "FontDescriptor" => descriptor,
+        "DW" => 0,
+        "W" => [0, 0xffff, 500].map(Object::from).to_vec(),
+    });
+    let unicode = pdf.add_object(dictionary! {
+        "Type" => "Font",
+        "Subtype" => "Type0",
+        "BaseFont" => "Any",
+        "Encoding" => "Identity-H",
+        "DescendantFonts" => vec![glyphs.into()],
+        "ToUnicode" => codes,
+    });
     let pages = contents.iter().map(|content| {
         let content = pdf.add_object(Stream::new(dictionary! {}, format!("BT 72 700 Td {content} ET").into()));
         pdf.add_object(dictionary! { "Type" => "Page", "Parent" => tree, "Contents" => content }).into()
@@ -22,7 +41,7 @@ pub fn pdf(contents: &[&str], password: Option<&str>) -> Vec<u8> {
         "Kids" => pages.collect::<Vec<Object>>(),
         "Count" => contents.len() as u32,
         "MediaBox" => [0, 0, 612, 792].map(Object::from).to_vec(),
-        "Resources" => dictionary! { "Font" => dictionary! { "F" => font } },
+        "Resources" => dictionary! { "Font" => dictionary! { "F" => font, "U" => unicode } },
     };
     pdf.objects.insert(tree, pages.into());
     let catalog = pdf.add_object(dictionary! { "Type" => "Catalog", "Pages" => tree });
@@ -48,6 +67,27 @@ fn a_pdf_gives_headings_and_paragraphs_page_by_page() {
             shown("a.PDF", pdf(&[first, "", "/F 10 Tf (Ask us.) Tj"], password)),
             ["Returns|page 1|Keep the receipt for two weeks.\nNo receipt, no refund.", "Returns|page 3|Ask us."]
         );
+    }
+}
+
+#[test]
+fn a_pdf_gives_text_as_it_was_typed_in_any_script_and_order_of_drawing() {
+    let hebrew = "\u{5d0}\u{5d1} (\u{5d2}\u{5d3}) 12 \u{5d4}\u{5d5} on.";
+    let shown_hebrew = ".on \u{5d5}\u{5d4} 12 (\u{5d3}\u{5d2}) \u{5d1}\u{5d0}";
+    for (left_to_right, step, want) in [
+        ("café 中 😀", 5, "café 中 😀"),
+        (shown_hebrew, 5, hebrew),
+        (shown_hebrew, -5, hebrew),
+        ("Say \u{fee1}\u{fefc}\u{feb3} to me", 5, "Say \u{633}\u{644}\u{627}\u{645} to me"),
+    ] {
+        // One glyph at a time, as a browser draws.
+        let draw = |c: char| format!("{step} 0 Td <{:04x}> Tj ", c.encode_utf16(&mut [0; 2])[0]);
+        let mut glyphs: Vec<_> = left_to_right.chars().map(draw).collect();
+        if step < 0 {
+            glyphs.reverse();
+        }
+        let page = format!("/U 10 Tf {}", glyphs.concat());
+        assert_eq!(shown("a.pdf", pdf(&[&page], None)), [format!("|page 1|{want}")]);
     }
 }
 

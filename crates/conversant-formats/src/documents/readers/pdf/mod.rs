@@ -1,8 +1,12 @@
 //! Reads PDF page by page. A PDF has only placed glyphs, so lines and paragraphs are found from the gaps between
 //! them, and headings from their size.
 
+mod direction;
+mod widths;
+
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+use direction::{as_typed, is_leftward};
 use pdf_extract::{Document, MediaBox, OutputDev, OutputError, Transform, decode_text_string};
 
 use crate::documents::DocumentError;
@@ -20,10 +24,11 @@ const HEADING_SIZE: f64 = 1.15;
 
 pub(super) fn read(bytes: &[u8], cutter: &mut Cutter) -> Result<(), DocumentError> {
     // Loading decrypts a file that opens without a password.
-    let pdf = Document::load_mem(bytes).map_err(DocumentError::damaged)?;
+    let mut pdf = Document::load_mem(bytes).map_err(DocumentError::damaged)?;
     if pdf.is_encrypted() {
         return Err(DocumentError::Encrypted);
     }
+    widths::spell_out_ranges(&mut pdf);
     let mut page = Typesetter::default();
     pdf_extract::output_doc(&pdf, &mut page).map_err(DocumentError::damaged)?;
     let Typesetter { mut lines, number: pages, glyphs, unknown_glyphs, .. } = page;
@@ -66,16 +71,51 @@ impl Line {
     }
 }
 
+/// Its edges and its font's size are measured along the baseline.
+struct Glyph {
+    text: String,
+    start: f64,
+    end: f64,
+    em: f64,
+}
+
 /// Gathers glyphs into lines, in the order in which they are drawn.
 #[derive(Default)]
 struct Typesetter {
     lines: Vec<Line>,
     /// Of the current page.
     number: u32,
-    /// Where the last glyph ended.
-    x: f64,
+    /// Those of the last line, until it is complete.
+    unset: Vec<Glyph>,
     glyphs: usize,
     unknown_glyphs: usize,
+}
+
+impl Typesetter {
+    /// Gives the last line its text.
+    fn set_line(&mut self) {
+        let (Some(line), Some(first)) = (self.lines.last_mut(), self.unset.first()) else { return };
+        let mut end = first.start;
+        // Writers differ in the order in which they draw such a line, but not in where its glyphs land.
+        let has_leftward = self.unset.iter().any(|glyph| glyph.text.contains(is_leftward));
+        if has_leftward {
+            self.unset.sort_by(|a, b| a.end.total_cmp(&b.end));
+        }
+        for glyph in self.unset.drain(..) {
+            if glyph.start > end + WORD_GAP * glyph.em || glyph.start < end - glyph.em {
+                line.text.push(' ');
+            }
+            // A ligature lists its letters as they were typed.
+            match glyph.text.contains(is_leftward) {
+                true => line.text.extend(glyph.text.chars().rev()),
+                false => line.text.push_str(&glyph.text),
+            }
+            end = glyph.end;
+        }
+        if has_leftward {
+            line.text = as_typed(&line.text);
+        }
+    }
 }
 
 impl OutputDev for Typesetter {
@@ -98,29 +138,29 @@ impl OutputDev for Typesetter {
         let (em, size) = (size * wide, size * high);
         let on_line = |line: &Line| line.page == self.number && (line.y - y).abs() < LINE_STEP * size.max(line.size);
         if !self.lines.last().is_some_and(on_line) {
+            self.set_line();
             self.lines.push(Line { text: String::new(), page: self.number, y, size });
         }
         let line = self.lines.last_mut().expect("a line has been started");
-        if x > self.x + WORD_GAP * em || x < self.x - em {
-            line.text.push(' ');
-        }
         if glyph.starts_with(char::is_alphabetic) && (line.y - y).abs() < 0.1 * size {
             line.size = line.size.min(size);
         }
-        self.x = x + width * em;
         let is_unknown =
             |c: char| c.is_control() && !c.is_whitespace() || matches!(c, '\u{e000}'..='\u{f8ff}' | '\u{fffd}');
         self.glyphs += 1;
-        if glyph.is_empty() || glyph.contains(is_unknown) {
+        let text = if glyph.is_empty() || glyph.contains(is_unknown) {
             self.unknown_glyphs += 1;
+            ""
         } else {
             let ligatures = [("ﬀ", "ff"), ("ﬁ", "fi"), ("ﬂ", "fl"), ("ﬃ", "ffi"), ("ﬄ", "ffl")];
-            line.text.push_str(ligatures.iter().find(|(one, _)| *one == glyph).map_or(glyph, |(_, letters)| letters));
-        }
+            ligatures.iter().find(|(one, _)| *one == glyph).map_or(glyph, |(_, letters)| letters)
+        };
+        self.unset.push(Glyph { text: text.to_owned(), start: x, end: x + width * em, em });
         Ok(())
     }
 
     fn end_page(&mut self) -> Result<(), OutputError> {
+        self.set_line();
         Ok(())
     }
 
