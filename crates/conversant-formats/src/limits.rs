@@ -33,6 +33,10 @@ pub const OFFICE_BYTES: u64 = 512 << 20;
 /// Passages in one document.
 pub const PASSAGES: usize = 1_000_000;
 
+/// Bytes, after gunzipping, above which a document of any format is parsed in a child process. Dense markup takes a
+/// hundred times its size in memory.
+pub const IN_PROCESS_BYTES: u64 = 1 << 20;
+
 /// How long a child process may take over one document.
 pub const CHILD_TIME: Duration = Duration::from_secs(60);
 

@@ -50,7 +50,7 @@ impl Format {
 
     /// Whether a small file can make the parser hang or run out of memory.
     pub fn needs_isolation(self) -> bool {
-        matches!(self, Self::Pdf | Self::Xlsx)
+        matches!(self, Self::Pdf | Self::Docx | Self::Xlsx)
     }
 }
 

@@ -37,10 +37,11 @@ pub use error::DocumentError;
 use format::Format;
 pub use listing::{FoundFile, Listing, Skipped, list};
 
+use crate::input::{open, read_at_most};
 use crate::limits;
 
 /// Raised whenever reading or cutting changes its output, so that stored documents are read again.
-pub const READER_VERSION: u32 = 2;
+pub const READER_VERSION: u32 = 3;
 
 /// Where a passage lies in its file. Numbers start at 1. At most one field is set, and none for DOCX.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -90,8 +91,8 @@ pub struct Document {
 
 /// Reads the document at `path`. No parser's panic escapes.
 ///
-/// PDF and xlsx files are parsed in `child`, under limits on time and memory. Without one they are parsed here, where
-/// a hostile file can still hang the caller or exhaust its stack or memory.
+/// PDF, DOCX and xlsx files, and large ones of any format, are parsed in `child`, under limits on time and memory.
+/// Without one they are parsed here, where a hostile file can still hang the caller or exhaust its stack or memory.
 pub fn read(path: &Path, child: Option<&ChildReader>) -> Result<Document, DocumentError> {
     let format = Format::of(path).ok_or(DocumentError::Unsupported)?;
     let metadata = path.metadata()?;
@@ -101,8 +102,10 @@ pub fn read(path: &Path, child: Option<&ChildReader>) -> Result<Document, Docume
     if metadata.len() > limits::DOCUMENT_BYTES {
         return Err(DocumentError::TooLarge { limit: limits::DOCUMENT_BYTES });
     }
+    // A gzipped file shows its size only as it is unpacked.
+    let is_large = || Ok::<_, DocumentError>(read_at_most(open(path)?, limits::IN_PROCESS_BYTES)?.is_none());
     match child {
-        Some(child) if format.needs_isolation() => child.read(path, limits::CHILD_TIME),
+        Some(child) if format.needs_isolation() || is_large()? => child.read(path, limits::CHILD_TIME),
         _ => error::catching(|| readers::read(path, format)),
     }
 }

@@ -4,9 +4,10 @@ use std::time::{Duration, Instant};
 use std::{env, process};
 
 use conversant_formats::documents::{ChildReader, read, run_child};
+use conversant_formats::limits;
 
 use super::binary::pdf;
-use crate::support::{assert_refused, folder};
+use crate::support::{assert_refused, folder, gzip};
 
 fn child(program: &str, arguments: &[&str]) -> ChildReader {
     ChildReader { program: program.into(), arguments: arguments.iter().map(|&argument| argument.into()).collect() }
@@ -43,6 +44,15 @@ fn a_child_that_fails_costs_only_its_document() {
     ] {
         assert_refused(read(&folder.path().join("a.pdf"), Some(&child)), cause);
         assert!(read(&folder.path().join("a.txt"), Some(&child)).is_ok());
+    }
+}
+
+#[test]
+fn whatever_may_unpack_to_much_goes_to_the_child() {
+    let large = vec![b'a'; limits::IN_PROCESS_BYTES as usize + 1];
+    for (name, bytes) in [("a.docx", b"PK".to_vec()), ("a.md.gz", gzip(&large)), ("a.csv", large)] {
+        let result = read(&folder(&[(name, &bytes)]).path().join(name), Some(&child("/no/such/program", &[])));
+        assert_refused(result, "cannot start");
     }
 }
 
