@@ -139,7 +139,7 @@ impl Text {
 }
 
 /// Without colour codes and control characters: a quotation must not steer the terminal that shows it.
-fn printable(text: &str) -> Cow<'_, str> {
+pub(super) fn printable(text: &str) -> Cow<'_, str> {
     let is_control = |c: char| c.is_control() && !matches!(c, '\n' | '\t');
     if !text.contains(is_control) {
         return text.into();

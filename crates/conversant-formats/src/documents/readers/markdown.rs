@@ -10,12 +10,14 @@ use crate::documents::block::{Block, is_option, label};
 use crate::documents::cutter::Cutter;
 use crate::documents::format::listed;
 use crate::documents::rows::{Row, Table};
-use crate::documents::text::{Gap, LineIndex};
+use crate::documents::text::{Gap, LineIndex, printable};
 
 /// Tags that only format. Any other, such as `<file>`, is more likely a placeholder that the reader needs.
 const FORMATTING: &str = "a abbr b br code del em font i img ins kbd mark p s small span strong sub sup tt u";
 
 pub(super) fn read(source: &str, cutter: &mut Cutter) {
+    // The parser would divide a colour code at its bracket.
+    let source = &*printable(source);
     let options = Options::ENABLE_TABLES | Options::ENABLE_FOOTNOTES | Options::ENABLE_HEADING_ATTRIBUTES;
     // The parser would take text between any two rules for front matter.
     let front_matter =

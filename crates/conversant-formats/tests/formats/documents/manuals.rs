@@ -66,6 +66,7 @@ fn roff_gives_the_words_that_man_shows() {
         (".TH A 1", ".IP \\(bu 2\none\n.IP 2.\ntwo", "• one\n2. two"),
         (".TH A 1", ".nf\n  a\n.B b\n.fi\nc\nd", "  a\nb\nc d"),
         (".TH A 1", ".TS\ntab(:);\nl l.\na:T{\nb\nT}\n_\nc:d\n.TE", "a b\nc d"),
+        (".TH A 1", ".TS\nl l.\na\tT{ \nb\nT} \n.TE", "a b"),
         (".Dd", ".Op Fl a | b Ar file ... ,\n.Pq Dq x .", "[-a | -b file ...], (“x”)."),
         (".Dd", ".Bl -tag\n.It Fl D Xo\n.Sm off\n.Oo Ar host : Oc\n.Ar port\n.Sm on\n.Xc\nx\n.El", "-D [host:]port\nx"),
         (".Dd", ".Bl -enum\n.It\n.Fl Fl all\n.It\n.Ql \\&.\n.El", "1. --all\n2. ‘.’"),

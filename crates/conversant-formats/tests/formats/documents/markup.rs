@@ -51,6 +51,7 @@ fn prose_is_unwrapped_and_everything_else_keeps_its_lines() {
         ("a.md", "中文的句子\n没有空格", "中文的句子没有空格"),
         ("run.sh", "# a comment\nif x; then\n  y\nfi", "# a comment\nif x; then\n  y\nfi"),
         ("a.log", "\x1b[1;31mERROR\x1b[0m\x07E42", "ERROR E42"),
+        ("a.md", "\x1b[32mpassed\x1b[0m", "passed"),
         ("run", "#!/bin/sh\n# a comment", "#!/bin/sh\n# a comment"),
         ("README", "```\n# a comment\n  y\n```", "```\n# a comment\n  y\n```"),
         ("a.md", "**Run** `a  b` on <file>,\n[see](https://x.org).", "Run `a b` on <file>, see (https://x.org)."),

@@ -22,6 +22,7 @@ pub(super) fn read(source: &mut Source, page: &mut Page) {
             }
             Input::Text(text) if in_cell && !text.starts_with("T}") => page.text(&text),
             Input::Text(row) => {
+                let row = row.trim_end_matches(' ');
                 // `T{` and `T}` enclose a cell of several lines.
                 in_cell = row.ends_with("T{");
                 for cell in row.trim_start_matches("T}").trim_end_matches("T{").split(tab) {
