@@ -46,3 +46,10 @@ fn rows_that_a_csv_parser_swallowed_into_a_cell_are_freed() {
         one_row(&fields, &[&["h1"], &["1"], &["sad"], &[""], &["4"], &["Rain,5|5,\nh1,2,sad,,9,Oh no,5|5,"], &[""]]);
     assert_eq!(cases("empatheticdialogues", &[("test.parquet", &table)]), ["h1#1 u:Rain => Oh no emotion=sad"]);
 }
+
+#[test]
+fn text_that_is_stored_as_plain_bytes_is_still_text() {
+    let turns = "required group dialogue (LIST) { repeated group list { required binary element; } }";
+    let own = one_row(&format!("{turns} optional binary response;"), &[&["Café?"], &["好"]]);
+    assert_eq!(cases("dialogues", &[("own.parquet", &own)]), ["own:1#1 u:Café? => 好"]);
+}
