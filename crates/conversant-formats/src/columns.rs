@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::FormatError;
 use crate::catalog::{Catalog, Member};
-use crate::delimited::{Row, rows};
+use crate::delimited::{Row, headed_rows};
 use crate::parquet::is_parquet;
 use crate::table::cell;
 
@@ -18,35 +18,29 @@ pub(crate) struct Columns {
     rows: Vec<Row>,
 }
 
-/// The first in the header. A spreadsheet may have saved the table again with semicolons or tabs.
-pub(crate) fn delimiter(text: &str) -> u8 {
-    text.trim_start().bytes().take_while(|&byte| byte != b'\n').find(|byte| b",;\t".contains(byte)).unwrap_or(b',')
-}
-
 impl Columns {
     pub fn read(catalog: &mut Catalog, file: &Member) -> Result<Self, FormatError> {
         if !is_parquet(&file.name()) {
             return Self::from_csv(&file.path, &catalog.text(file)?);
         }
         let records: Vec<IndexMap<String, Value>> = catalog.records(file)?;
-        let header = Row { line: 0, cells: records.iter().take(1).flat_map(IndexMap::keys).collect() };
-        let rows = (1..).zip(&records).map(|(line, record)| Row {
-            line,
-            cells: record.values().map(|value| cell(value).unwrap_or_else(|| value.to_string())).collect(),
+        let header = Row::new(0, records.iter().take(1).flat_map(IndexMap::keys).collect());
+        let rows = (1..).zip(&records).map(|(line, record)| {
+            Row::new(line, record.values().map(|value| cell(value).unwrap_or_else(|| value.to_string())).collect())
         });
         Ok(Self::new(&file.path, [header].into_iter().chain(rows)))
     }
 
     pub fn from_csv(path: &Path, text: &str) -> Result<Self, FormatError> {
-        let table = Self::new(path, rows(path, text, delimiter(text), 1).collect::<Result<Vec<_>, _>>()?);
-        table.rows.iter().try_for_each(|row| row.fit(path, &table.header, table.header.width()..=usize::MAX))?;
+        let table = Self::new(path, headed_rows(path, text).collect::<Result<Vec<_>, _>>()?);
+        table.rows.iter().try_for_each(|row| row.fit(path, &table.header, table.header.width..=usize::MAX))?;
         Ok(table)
     }
 
     /// The first of `rows` is the header.
     pub fn new(path: &Path, rows: impl IntoIterator<Item = Row>) -> Self {
         let mut rows = rows.into_iter();
-        let header = rows.next().unwrap_or(Row { line: 1, cells: StringRecord::new() });
+        let header = rows.next().unwrap_or(Row::new(1, StringRecord::new()));
         // Files that were joined end to end repeat their header.
         Self { path: path.to_owned(), rows: rows.filter(|row| row.cells != header.cells).collect(), header }
     }

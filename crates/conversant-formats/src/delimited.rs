@@ -12,23 +12,25 @@ pub(crate) struct Row {
     /// The 1-based line on which the row starts.
     pub line: usize,
     pub cells: StringRecord,
+    /// The number of cells up to the last that is filled. Spreadsheets pad their rows with empty ones.
+    pub width: usize,
 }
 
 impl Row {
+    pub fn new(line: usize, cells: StringRecord) -> Self {
+        let width = (0..cells.len()).rfind(|&column| !cells[column].trim().is_empty()).map_or(0, |last| last + 1);
+        Self { line, cells, width }
+    }
+
     /// The columns of this header that are called `name`, in any letter case.
     pub fn columns(&self, name: &str) -> impl Iterator<Item = usize> {
         (0..self.cells.len()).filter(move |&column| self.cells[column].trim().eq_ignore_ascii_case(name))
     }
 
-    /// The number of cells up to the last that is filled. Spreadsheets pad their rows with empty ones.
-    pub fn width(&self) -> usize {
-        (0..self.cells.len()).rfind(|&column| !self.cells[column].trim().is_empty()).map_or(0, |last| last + 1)
-    }
-
     /// Checks that this row has an `allowed` number of cells, and no text beyond the last column of `header`.
     pub fn fit(&self, path: &Path, header: &Row, allowed: RangeInclusive<usize>) -> Result<(), FormatError> {
-        let (expected, found) = (header.width(), self.cells.len());
-        if !allowed.contains(&found) || self.width() > expected {
+        let (expected, found) = (header.width, self.cells.len());
+        if !allowed.contains(&found) || self.width > expected {
             return Err(FormatError::Cells { path: path.to_owned(), line: self.line, expected, found });
         }
         Ok(())
@@ -43,6 +45,18 @@ impl Row {
 /// The delimiter that a first line such as `sep=|` names.
 pub(crate) fn declared_delimiter(text: &str) -> Option<u8> {
     text.strip_prefix("sep=")?.bytes().next().filter(u8::is_ascii)
+}
+
+/// The delimiter of a data set's table, which starts with its header. A spreadsheet may have saved it again with
+/// another.
+pub(crate) fn header_delimiter(text: &str) -> u8 {
+    let mut header = text.trim_start_matches(['\n', ' ']).bytes().take_while(|&byte| byte != b'\n');
+    declared_delimiter(text).or_else(|| header.find(|byte| b",;\t".contains(byte))).unwrap_or(b',')
+}
+
+/// The header and the other rows of such a table.
+pub(crate) fn headed_rows(path: &Path, text: &str) -> impl Iterator<Item = Result<Row, FormatError>> {
+    rows(path, text, header_delimiter(text), 1).skip(declared_delimiter(text).is_some().into())
 }
 
 /// The rows of `text` that are not empty. It comes from `read_text`, and its lines count from `first_line`.
@@ -63,16 +77,16 @@ pub(crate) fn rows(
         let written = rest.trim_start_matches('\n');
         let line = first_line + (start.line() as usize - 1) + (rest.len() - written.len());
         if spells(written, &cells) {
-            return Ok(Some(Row { line, cells }));
+            return Ok(Some(Row::new(line, cells)));
         }
         // Most programs write TSV without quoting. A quote that has swallowed no tab or line is then only text.
         let bare = text[text.len() - written.len()..reader.position().byte() as usize].trim_end_matches('\n');
         match delimiter == b'\t' && !bare.contains('\n') && bare.split('\t').count() == cells.len() {
-            true => Ok(Some(Row { line, cells: bare.split('\t').collect() })),
+            true => Ok(Some(Row::new(line, bare.split('\t').collect()))),
             false => Err(FormatError::Quote { path: path.to_owned(), line }),
         }
     };
-    std::iter::from_fn(move || next().transpose()).filter(|row| !row.as_ref().is_ok_and(|row| row.width() == 0))
+    std::iter::from_fn(move || next().transpose()).filter(|row| !row.as_ref().is_ok_and(|row| row.width == 0))
 }
 
 /// Whether `written` starts with `cells`, each one either bare or quoted as RFC 4180 says.

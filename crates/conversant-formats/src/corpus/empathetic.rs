@@ -7,8 +7,8 @@ use indexmap::IndexMap;
 use super::{Conversation, Spec, Utterance, file_by_file, records, stem};
 use crate::FormatError;
 use crate::catalog::{Catalog, Member};
-use crate::columns::{Columns, delimiter};
-use crate::delimited::Row;
+use crate::columns::Columns;
+use crate::delimited::{Row, header_delimiter};
 use crate::input::numbered_lines;
 use crate::json::is_json;
 use crate::parquet::is_parquet;
@@ -39,7 +39,7 @@ fn read(catalog: &mut Catalog, file: &Member) -> Result<Vec<Conversation>, Forma
     };
     if Columns::new(&file.path, unquoted_rows(&text).take(1)).has("Dialog_ID") {
         from_one_emotion(&stem(file), &Columns::from_csv(&file.path, &text)?)
-    } else if delimiter(&text) == b',' {
+    } else if header_delimiter(&text) == b',' {
         from_release(&file.path, &Columns::new(&file.path, unquoted_rows(&text)))
     } else {
         from_release(&file.path, &Columns::from_csv(&file.path, &text)?)
@@ -53,9 +53,8 @@ fn unquoted_rows(text: &str) -> impl Iterator<Item = Row> {
         Some(inner) if !inner.replace("\"\"", "").contains('"') => inner.replace("\"\"", "\""),
         _ => cell.to_owned(),
     };
-    let rows =
-        numbered_lines(text).map(move |(line, text)| Row { line, cells: text.split(',').map(unquoted).collect() });
-    rows.filter(|row| row.width() > 0)
+    let rows = numbered_lines(text).map(move |(line, text)| Row::new(line, text.split(',').map(unquoted).collect()));
+    rows.filter(|row| row.width > 0)
 }
 
 fn from_release(path: &Path, table: &Columns) -> Result<Vec<Conversation>, FormatError> {

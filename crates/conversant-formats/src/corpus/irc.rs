@@ -27,7 +27,11 @@ fn read(catalog: &mut Catalog, logs: &[Member]) -> Result<Vec<Conversation>, For
 
     let mut conversations = Vec::new();
     for ((log, text), threads) in logs.iter().zip(texts).zip(threads) {
-        let lines: Vec<_> = text.lines().collect();
+        let lines: Vec<_> = text.trim_end().lines().collect();
+        // The links count lines, so a stray one would give every later link the wrong message.
+        if let Some(stray) = lines.iter().position(|line| !line.starts_with('[') && !line.starts_with("===")) {
+            return Err(FormatError::unexpected(&log.path, stray + 1, "a line that starts with `[12:00]` or `===`"));
+        }
         for thread in threads {
             let said: Option<Vec<_>> = thread.iter().map(|&line| lines.get(line).copied()).collect();
             let needs =
@@ -54,16 +58,20 @@ fn threads(file: &Member, text: &str) -> Result<Vec<Vec<usize>>, FormatError> {
             return Err(FormatError::unexpected(&file.path, number, "the numbers of two lines"));
         };
         annotated.insert(from.max(to));
-        let [a, b] = [from, to].map(|line| first_line(&earlier, line));
+        let [a, b] = [from, to].map(|line| first_line(&mut earlier, line));
         earlier.extend([from, to, a, b].map(|line| (line, a.min(b))));
     }
     let mut threads = BTreeMap::<_, Vec<_>>::new();
-    earlier.keys().for_each(|&line| threads.entry(first_line(&earlier, line)).or_default().push(line));
+    for line in Vec::from_iter(earlier.keys().copied()) {
+        threads.entry(first_line(&mut earlier, line)).or_default().push(line);
+    }
     Ok(threads.into_values().filter(|lines| lines.iter().filter(|line| annotated.contains(line)).count() > 1).collect())
 }
 
-fn first_line(earlier: &BTreeMap<usize, usize>, mut line: usize) -> usize {
+/// Halves the chain on its way, so that a long one is not walked again for each of its lines.
+fn first_line(earlier: &mut BTreeMap<usize, usize>, mut line: usize) -> usize {
     while let Some(&before) = earlier.get(&line).filter(|&&before| before < line) {
+        earlier.insert(line, earlier[&before]);
         line = before;
     }
     line

@@ -62,6 +62,9 @@ fn from_row(context: &str, reply: &str) -> Conversation {
 /// One dialogue, in a folder that is named for its length. Quotes are plain text.
 fn from_log(file: &Member, text: &str) -> Result<Conversation, FormatError> {
     let messages = numbered_lines(text).map(|(number, line)| match line.splitn(4, '\t').collect::<Vec<_>>()[..] {
+        [time, ..] if time.starts_with('"') => {
+            Err(FormatError::unexpected(&file.path, number, "cells without quoting"))
+        }
         [_time, sender, _recipient, text] => Ok((sender, text)),
         _ => Err(FormatError::unexpected(&file.path, number, "a time, a sender, a recipient and text, between tabs")),
     });

@@ -8,7 +8,7 @@ use super::motive::Motive;
 use super::{Spec, is_split_file};
 use crate::FormatError;
 use crate::catalog::{Catalog, Member};
-use crate::delimited::rows;
+use crate::delimited::headed_rows;
 use crate::example::Collector;
 
 pub(super) const SPEC: Spec = Spec {
@@ -34,8 +34,7 @@ fn read(catalog: &mut Catalog, files: &[Member], examples: &mut Collector) -> Re
     // An event's answers are spread over rows, one per annotator or relation, and over files.
     let mut events = IndexMap::<String, Motive>::new();
     for file in files {
-        let delimiter = if file.name().ends_with(".tsv") { b'\t' } else { b',' };
-        parse(&file.path, &catalog.text(file)?, delimiter, |event, relation, answers| {
+        parse(&file.path, &catalog.text(file)?, |event, relation, answers| {
             let motive = events.entry(event.to_owned()).or_default();
             answers.iter().for_each(|answer| motive.offer(relation, answer));
         })?;
@@ -55,13 +54,8 @@ enum Layout {
 }
 
 /// Calls `found` with each event, a relation and its answers.
-fn parse(
-    path: &Path,
-    text: &str,
-    delimiter: u8,
-    mut found: impl FnMut(&str, &str, &[String]),
-) -> Result<(), FormatError> {
-    let mut rows = rows(path, text, delimiter, 1);
+fn parse(path: &Path, text: &str, mut found: impl FnMut(&str, &str, &[String])) -> Result<(), FormatError> {
+    let mut rows = headed_rows(path, text);
     let Some(header) = rows.next().transpose()? else { return Ok(()) };
     let columns = |names: [&str; 3]| names.map(|name| header.columns(name).next());
     let layout = match (columns(["event", "xIntent", "xNeed"]), columns(["input_text", "prefix", "target_text"])) {

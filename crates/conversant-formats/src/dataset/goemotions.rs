@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use super::Spec;
 use crate::FormatError;
 use crate::catalog::{Catalog, Member};
-use crate::delimited::rows;
+use crate::delimited::{headed_rows, rows};
 use crate::example::Collector;
 
 pub(super) const SPEC: Spec = Spec {
@@ -86,7 +86,7 @@ impl Comment {
 }
 
 fn count_votes(path: &Path, text: &str, comments: &mut IndexMap<String, Comment>) -> Result<(), FormatError> {
-    let mut rows = rows(path, text, b',', 1);
+    let mut rows = headed_rows(path, text);
     let Some(header) = rows.next().transpose()? else { return Ok(()) };
     let column = |name| {
         let expected = "a header with `text`, `id` and the 28 emotions";

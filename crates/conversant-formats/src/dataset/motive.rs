@@ -33,9 +33,9 @@ pub(super) struct Motive {
 impl Motive {
     /// Keeps `answer` if it is the first for `xIntent` or `xNeed` that says something.
     pub fn offer(&mut self, relation: &str, answer: &str) {
-        match relation {
-            "xIntent" if self.intent.is_none() => self.intent = complement(answer),
-            "xNeed" if self.need.is_none() => self.need = complement(answer),
+        match &*relation.trim().to_lowercase() {
+            "xintent" if self.intent.is_none() => self.intent = complement(answer),
+            "xneed" if self.need.is_none() => self.need = complement(answer),
             _ => {}
         }
     }

@@ -180,3 +180,15 @@ fn a_file_that_is_not_what_it_should_be_is_refused_with_its_cause() {
         assert_refused(dataset.read(folder(files).path()), cause);
     }
 }
+
+#[test]
+fn a_table_that_a_spreadsheet_saved_again_gives_the_same_examples() {
+    for table in [
+        "prefix;input_text;target_text\nxNeed;PersonX naps;a sofa",
+        "sep=|\nprefix|input_text|target_text\nxNeed|PersonX naps|a sofa",
+        "\tprefix\tinput_text\ttarget_text\n0\t XNEED \tPersonX naps\ta sofa",
+    ] {
+        let want = [("PersonX naps", "PersonX needs a sofa")];
+        assert_reads(Dataset::Atomic, &[("train_x.tsv", table.as_bytes())], "", &want, 0);
+    }
+}

@@ -26,7 +26,7 @@ pub(super) fn read(path: &Path, text: &str, cutter: &mut Cutter) -> Result<(), F
         lines_without_a_row += written.cells.as_slice().matches('\n').count();
         let mut row = Row::default();
         // A delimiter that was left unquoted has pushed the later cells under the wrong names.
-        row.misaligned = written.width() > columns;
+        row.misaligned = written.width > columns;
         written.cells.iter().enumerate().for_each(|(column, cell)| row.push(column, Text::new(cell, number)));
         Ok(row)
     });

@@ -146,3 +146,11 @@ fn our_own_dialogues_keep_their_messages_and_need_a_reference() {
     let unanswered = br#"{"dialogue": ["Hi", "Hey", "Well?"]}"#;
     assert_refused(read("dialogues", &[("own.jsonl", unanswered)], "", None), "give it in `response`");
 }
+
+#[test]
+fn a_log_that_was_changed_in_saving_is_refused_with_its_line() {
+    let irc = [("a.raw.txt", &b"[10:00] <n1> hi\n\n[10:01] <n2> ask\n"[..]), ("a.annotation.txt", b"0 0 -\n0 1 -\n")];
+    assert_refused(read("ubuntu-irc", &irc, "", None), "line 2: expected a line that starts with");
+    let quoted = b"\"10:00\"\t\"n1\"\t\"\"\t\"hi\"\n";
+    assert_refused(read("ubuntu", &[("3/1.tsv", quoted)], "", None), "line 1: expected cells without quoting");
+}
