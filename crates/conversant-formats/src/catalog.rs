@@ -3,6 +3,7 @@
 //! Listing comes first because the best file may be the last in an archive. Reading then streams the archive again
 //! as far as that file, which costs less than parsing the files that turn out not to be wanted.
 
+use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::io::{self, Read};
@@ -47,6 +48,8 @@ impl Member {
 #[derive(Default)]
 pub(crate) struct Catalog {
     members: Vec<Member>,
+    /// The first member of each folder and name. Most sets never look one up.
+    by_name: OnceCell<HashMap<PathBuf, usize>>,
     read: IndexSet<String>,
 }
 
@@ -70,7 +73,9 @@ impl Catalog {
 
     /// The file `name` in `folder`, gzipped or not. It need not be listed: labels lie beside a file that was named.
     pub fn find(&self, folder: &Path, name: &str) -> Option<Member> {
-        let listed = self.members.iter().find(|member| member.folder() == folder && member.name() == name);
+        let names = self.members.iter().enumerate().map(|(index, member)| (member.folder().join(member.name()), index));
+        let by_name = self.by_name.get_or_init(|| names.rev().collect());
+        let listed = by_name.get(&folder.join(name)).map(|&index| &self.members[index]);
         let on_disk = [folder.join(name), folder.join(format!("{name}.gz"))];
         listed.cloned().or_else(|| on_disk.into_iter().find(|path| path.is_file()).map(Member::on_disk))
     }

@@ -72,7 +72,7 @@ impl Conversation {
             Some(last) if last.speaker == next.speaker => {
                 last.text.extend([" ", &next.text]);
                 match (&mut last.knowledge, next.knowledge) {
-                    (Some(known), Some(more)) if !known.contains(&more) => known.extend(["\n", &more]),
+                    (Some(known), Some(more)) if !known.ends_with(&more) => known.extend(["\n", &more]),
                     (known @ None, more) => *known = more,
                     _ => {}
                 }

@@ -13,6 +13,8 @@ const SHORTEST_PART: usize = 40;
 pub struct Seen {
     conversations: HashSet<String>,
     examples: HashSet<String>,
+    /// Bytes in the longest example. Longer openings need not be hashed.
+    longest: usize,
 }
 
 impl Seen {
@@ -24,12 +26,16 @@ impl Seen {
     /// Adds the texts of examples. These are cut from conversations, so one also matches an opening, a single turn, or
     /// all the turns of one speaker.
     pub fn add_examples(&mut self, texts: impl IntoIterator<Item = impl AsRef<str>>) {
-        self.examples.extend(texts.into_iter().map(|text| letters_and_digits(text.as_ref())));
+        for example in texts.into_iter().map(|text| letters_and_digits(text.as_ref())) {
+            self.longest = self.longest.max(example.len());
+            self.examples.insert(example);
+        }
     }
 
     /// Whether `conversation` has been seen.
     pub fn contains(&self, conversation: &Conversation) -> bool {
-        let is_example = |part: &String| part.len() >= SHORTEST_PART && self.examples.contains(part);
+        let is_example =
+            |part: &String| (SHORTEST_PART..=self.longest).contains(&part.len()) && self.examples.contains(part);
         let (mut so_far, mut by_speaker) = (String::new(), BTreeMap::<_, String>::new());
         for (turn, utterance) in bare_turns(conversation).iter().zip(&conversation.utterances) {
             so_far += turn;

@@ -5,6 +5,7 @@ mod corpora;
 mod datasets;
 mod dialogues;
 mod documents;
+mod growth;
 mod replies;
 mod support;
 mod tables;
