@@ -108,6 +108,11 @@ impl Cutter {
         }
     }
 
+    /// Whether the document is sure to be refused, so that reading on would be wasted.
+    pub fn is_overfull(&self) -> bool {
+        self.passages.len() > limits::PASSAGES
+    }
+
     pub fn finish(mut self) -> Result<(Option<String>, Vec<Passage>), DocumentError> {
         self.end_sections(0);
         match self.passages.len() {
@@ -139,7 +144,7 @@ impl Cutter {
     }
 
     fn gather(&mut self, block: Block) {
-        if block.text.is_empty() || self.passages.len() > limits::PASSAGES {
+        if block.text.is_empty() || self.is_overfull() {
             return;
         }
         if self.entry.first().is_none_or(|head| block.depth <= head.depth) {

@@ -104,6 +104,9 @@ pub(super) fn sheet<E>(rows: impl Iterator<Item = Result<Row, E>>, cutter: &mut 
     let mut table = if has_header { Table::default() } else { Table::headless() };
     for row in top.into_iter().map(Ok).chain(rows) {
         table.add(row?, cutter);
+        if cutter.is_overfull() {
+            break;
+        }
     }
     table.finish(cutter);
     Ok(())

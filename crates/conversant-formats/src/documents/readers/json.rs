@@ -61,7 +61,7 @@ impl Reader<'_> {
         self.value(key, value, nesting)?;
         self.end_fields();
         self.records -= 1;
-        Ok(())
+        if self.cutter.is_overfull() { Err(DocumentError::TooManyPassages) } else { Ok(()) }
     }
 
     fn value(&mut self, key: &str, value: &RawValue, nesting: usize) -> Result<(), DocumentError> {

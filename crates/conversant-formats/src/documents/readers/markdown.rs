@@ -25,6 +25,9 @@ pub(super) fn read(source: &str, cutter: &mut Cutter) {
     let mut reader = Reader { source, lines: LineIndex::new(source), cutter, state: State::default() };
     for (event, range) in Parser::new_ext(source, options | front_matter).into_offset_iter() {
         reader.event(event, range);
+        if reader.cutter.is_overfull() {
+            break;
+        }
     }
     reader.end_block();
 }

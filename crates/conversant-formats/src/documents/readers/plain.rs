@@ -44,7 +44,9 @@ pub(super) fn read(text: &str, manual: Option<&Manual>, cutter: &mut Cutter) {
     let mut paragraph: Option<Paragraph> = None;
     // As in reStructuredText, each new kind of underline is one level deeper.
     let mut underlines = Vec::new();
-    while let Some(line) = lines.next() {
+    while let Some(line) = lines.next()
+        && !cutter.is_overfull()
+    {
         if line.text.is_empty() || line.indent == 0 && is_rule(&line) {
             continue;
         }

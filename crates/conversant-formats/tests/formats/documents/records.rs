@@ -1,5 +1,7 @@
 //! CSV, TSV, JSON and JSON Lines.
 
+use conversant_formats::limits;
+
 use super::{names, read, shown};
 use crate::support::{assert_refused, utf16};
 
@@ -73,4 +75,11 @@ fn deep_nesting_does_not_exhaust_the_stack() {
 fn broken_records_are_refused_with_their_line() {
     assert_refused(read("a.jsonl", "{}\n{\"a\": }\n"), "at line 2");
     assert_refused(read("t.csv", "a,b\n1,2\n\"3,4\n5,6\n"), "line 3: a quote is not closed");
+}
+
+#[test]
+fn reading_stops_at_the_limit_on_passages() {
+    // The stray quote would be the cause, if it were reached.
+    let rows = "1\n".repeat(limits::PASSAGES + 10);
+    assert_refused(read("t.csv", format!("{rows}\"")), "limit of 1000000 passages");
 }

@@ -33,6 +33,7 @@ pub(super) fn read(source: &str, first_line: u32, cutter: &mut Cutter) {
             (Token::StartTag(tag), Some((name, open))) if **tag.name == **name && !tag.self_closing => *open += 1,
             (Token::EndTag(tag), Some((name, 1))) if **tag.name == **name => unread = None,
             (Token::EndTag(tag), Some((name, open))) if **tag.name == **name => *open -= 1,
+            _ if cutter.is_overfull() => break,
             (_, Some(_)) => {}
             (Token::StartTag(tag), _) if is_unread(&tag) => unread = Some((tag.name.to_vec(), 1)),
             (Token::StartTag(tag), _) => reader.start(&tag, cutter),

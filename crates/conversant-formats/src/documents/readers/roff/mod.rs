@@ -27,7 +27,9 @@ pub(super) fn read(text: &str, cutter: &mut Cutter) -> Result<(), DocumentError>
     let mut page = Page { cutter, state: State::default() };
     let (mut source, mut mdoc) = (Source::new(text), None);
     let (mut redirect, mut has_sections) = (None, false);
-    while let Some((line, input)) = source.next() {
+    while let Some((line, input)) = source.next()
+        && !page.cutter.is_overfull()
+    {
         page.state.line = line;
         match input {
             Input::Text(text) => page.text(&text),
