@@ -1,11 +1,12 @@
 //! Visits the files in a zip or tar archive, in their stored order. Nothing is unpacked to disk.
 
+use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, BufReader, Cursor, Read, Seek};
 use std::path::{Component, Path, PathBuf};
 
-use crate::FormatError;
 use crate::input::{gunzip, plain_name, read_bytes};
+use crate::{FormatError, limits};
 
 /// The bytes of a file. A zip needs to seek, which only a file on disk can do without being held in memory.
 pub(crate) enum Input<'a> {
@@ -65,9 +66,11 @@ fn in_zip<T>(path: &Path, input: impl Read + Seek, visit: Visit<T>) -> Result<Op
 
 fn in_tar<T>(path: &Path, input: impl Read, visit: Visit<T>) -> Result<Option<T>, FormatError> {
     let failed = |cause| FormatError::reading(path, cause);
-    let mut archive = tar::Archive::new(input);
+    let left = Cell::new(limits::TAR_HEADER_BYTES);
+    let mut archive = tar::Archive::new(Rationed { input, left: &left });
     for file in archive.entries().map_err(failed)? {
         let mut file = file.map_err(failed)?;
+        left.set(file.size().saturating_add(limits::TAR_HEADER_BYTES));
         if file.header().entry_type().is_file()
             && let Some(path) = inside(path, &file.path().map_err(failed)?)
             && let Some(found) = visit(Entry { path, size: file.size(), input: Input::Stream(&mut file) })?
@@ -76,8 +79,23 @@ fn in_tar<T>(path: &Path, input: impl Read, visit: Visit<T>) -> Result<Option<T>
         }
     }
     // Gzip's checksum comes after the end of the tar.
-    io::copy(&mut archive.into_inner(), &mut io::sink()).map_err(failed)?;
+    io::copy(&mut archive.into_inner().input, &mut io::sink()).map_err(failed)?;
     Ok(None)
+}
+
+/// The tar crate holds a name in memory however long it claims to be, so it gets only so much input for each file.
+struct Rationed<'a, R> {
+    input: R,
+    left: &'a Cell<u64>,
+}
+
+impl<R: Read> Read for Rationed<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.input.read(buffer)?;
+        let too_long = || io::Error::other(format!("a name in it is over {} MiB long", limits::TAR_HEADER_BYTES >> 20));
+        self.left.set(self.left.get().checked_sub(count as u64).ok_or_else(too_long)?);
+        Ok(count)
+    }
 }
 
 /// The path of the member `name`, unless it is hidden. Roots and `..` are dropped, so it stays under `archive`.

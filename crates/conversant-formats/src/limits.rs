@@ -15,6 +15,9 @@ pub const UNPACKED_BYTES: u64 = 16 << 30;
 /// Archives inside one another, counting the outermost.
 pub const NESTING: usize = 4;
 
+/// Bytes in the name and attributes of one file in a tar archive.
+pub const TAR_HEADER_BYTES: u64 = 1 << 20;
+
 /// Files and folders under a data set's path, archive members included.
 pub const ENTRIES: usize = 100_000;
 

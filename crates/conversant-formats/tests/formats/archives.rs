@@ -82,3 +82,10 @@ fn a_walk_ends_despite_looping_and_broken_links() {
     }
     assert_eq!(Dataset::GoEmotions.read(folder.path()).unwrap().files.len(), 1);
 }
+
+#[test]
+fn a_tar_with_an_endless_name_is_refused() {
+    let name = "a".repeat(2 * limits::TAR_HEADER_BYTES as usize);
+    let folder = folder(&[("a.tar", &tar(&[(&name, b"")]))]);
+    assert_refused(Dataset::GoEmotions.read(folder.path()), "a name in it is over 1 MiB long");
+}
