@@ -28,7 +28,11 @@ pub enum FormatError {
     NotText { path: PathBuf, line: usize },
     #[error("{path} is not the expected JSON: {cause}")]
     Json { path: PathBuf, cause: serde_json::Error },
-    #[error("{path} has no header with the columns {columns}; add one, separated by commas, semicolons or tabs")]
+    #[error(
+        "{path} has no header with the columns {columns}; add one, separated by commas, semicolons or tabs, \
+         with at most {} lines of text above it",
+        limits::TITLE_LINES
+    )]
     NoHeader { path: PathBuf, columns: String },
     #[error("{path}, line {line}: more than one column is named `{column}`; rename all but one")]
     RepeatedColumn { path: PathBuf, line: usize, column: &'static str },
