@@ -68,6 +68,9 @@ fn parse(path: &Path, text: &str, mut found: impl FnMut(&str, &str, &[String])) 
         row.fit_exactly(path, &header)?;
         let cells = &row.cells;
         match layout {
+            Layout::Triples { relation, .. } if !cells[relation].trim().chars().all(|c| c.is_ascii_alphabetic()) => {
+                return Err(FormatError::unexpected(path, row.line, "a relation such as `xIntent` under `prefix`"));
+            }
             Layout::Triples { event, relation, answer } => {
                 found(&cells[event], &cells[relation], &[cells[answer].to_owned()])
             }

@@ -174,6 +174,7 @@ fn a_file_that_is_not_what_it_should_be_is_refused_with_its_cause() {
         ),
         (Dataset::Atomic, &[("v4_atomic_trn.csv", b"event,xIntent,xNeed\na,b,c\n")], "line 2: expected a JSON list"),
         (Dataset::WizardOfWikipedia, &[("train.json", b"[{\"turns\": []}]")], "needs `dialog`"),
+        (Dataset::Atomic, &[("train_x.tsv", b"prefix\tinput_text\ttarget_text\nxNeed.\ta\tb")], "expected a relation"),
         (Dataset::WizardOfWikipedia, &[("train.json", b"[]")], "gave no examples"),
     ];
     for (dataset, files, cause) in cases {
