@@ -19,10 +19,11 @@ const NESTING: usize = 32;
 pub(super) fn read(source: &str, cutter: &mut Cutter) -> Result<(), DocumentError> {
     let mut reader =
         Reader { source, lines: LineIndex::new(source), cutter, fields: Text::default(), records: 0, is_head: false };
-    let values = serde_json::Deserializer::from_str(source).into_iter().collect::<Result<Vec<&RawValue>, _>>();
-    match &values.map_err(invalid)?[..] {
-        [only] => reader.value("", only, 0)?,
-        lines => lines.iter().try_for_each(|line| reader.record("", line, 0))?,
+    let values = serde_json::Deserializer::from_str(source).into_iter::<&RawValue>();
+    let mut values = values.map(|value| value.map_err(invalid)).peekable();
+    match values.next() {
+        Some(only) if values.peek().is_none() => reader.value("", only?, 0)?,
+        first => first.into_iter().chain(values).try_for_each(|line| reader.record("", line?, 0))?,
     }
     reader.end_fields();
     Ok(())
