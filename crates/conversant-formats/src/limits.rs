@@ -15,6 +15,9 @@ pub const UNPACKED_BYTES: u64 = 16 << 30;
 /// Archives inside one another, counting the outermost.
 pub const NESTING: usize = 4;
 
+/// Bytes in the name and attributes of one file in a tar archive.
+pub const TAR_HEADER_BYTES: u64 = 1 << 20;
+
 /// Files and folders under a data set's path, archive members included.
 pub const ENTRIES: usize = 100_000;
 
@@ -32,6 +35,10 @@ pub const OFFICE_BYTES: u64 = 512 << 20;
 
 /// Passages in one document.
 pub const PASSAGES: usize = 1_000_000;
+
+/// Bytes, after gunzipping, above which a document of any format is parsed in a child process. Dense markup takes a
+/// hundred times its size in memory.
+pub const IN_PROCESS_BYTES: u64 = 1 << 20;
 
 /// How long a child process may take over one document.
 pub const CHILD_TIME: Duration = Duration::from_secs(60);

@@ -174,9 +174,22 @@ fn a_file_that_is_not_what_it_should_be_is_refused_with_its_cause() {
         ),
         (Dataset::Atomic, &[("v4_atomic_trn.csv", b"event,xIntent,xNeed\na,b,c\n")], "line 2: expected a JSON list"),
         (Dataset::WizardOfWikipedia, &[("train.json", b"[{\"turns\": []}]")], "needs `dialog`"),
+        (Dataset::Atomic, &[("train_x.tsv", b"prefix\tinput_text\ttarget_text\nxNeed.\ta\tb")], "expected a relation"),
         (Dataset::WizardOfWikipedia, &[("train.json", b"[]")], "gave no examples"),
     ];
     for (dataset, files, cause) in cases {
         assert_refused(dataset.read(folder(files).path()), cause);
+    }
+}
+
+#[test]
+fn a_table_that_a_spreadsheet_saved_again_gives_the_same_examples() {
+    for table in [
+        "prefix;input_text;target_text\nxNeed;PersonX naps;a sofa",
+        "sep=|\nprefix|input_text|target_text\nxNeed|PersonX naps|a sofa",
+        "\tprefix\tinput_text\ttarget_text\n0\t XNEED \tPersonX naps\ta sofa",
+    ] {
+        let want = [("PersonX naps", "PersonX needs a sofa")];
+        assert_reads(Dataset::Atomic, &[("train_x.tsv", table.as_bytes())], "", &want, 0);
     }
 }
