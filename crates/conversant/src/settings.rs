@@ -78,7 +78,7 @@ pub struct Settings {
     /// Examples by kind, in place of all the imported sources. A kind that has none here uses its starter set.
     #[serde(skip)]
     pub examples: Option<Arc<BTreeMap<String, Vec<Example>>>>,
-    /// The program in which PDF and xlsx files are parsed. Without one, a hostile file can hang this process.
+    /// The program in which PDF, Office and large files are parsed. Without one, a hostile file can hang this process.
     #[serde(skip)]
     pub child_reader: Option<ChildReader>,
     /// Told about downloads and embedding.

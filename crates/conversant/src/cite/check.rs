@@ -8,7 +8,7 @@ use regex::Regex;
 
 use super::marks::{MARK, Marks};
 use super::sentences;
-use super::support::{Source, denied, facts};
+use super::support::{MIN_COVERAGE, Source, denied, facts};
 use crate::documents::{Evidence, Verifier, is_yes_or_no};
 use crate::{Result, pattern};
 
@@ -138,7 +138,8 @@ impl<'a> Checker<'a> {
 
     /// The right words can still be put together wrongly.
     async fn is_believed(&self, claim: &str, source: usize, place: &Range<usize>) -> Result<bool> {
-        let Some(verifier) = self.verifier else { return Ok(true) };
+        // With no verifier to tell, a reply that only repeats the question would pass.
+        let Some(verifier) = self.verifier else { return Ok(self.sources[source].coverage(claim, "") >= MIN_COVERAGE) };
         let StoredPassage { title, heading, text, .. } = self.sources[source].passage;
         let least = match &self.sources[source] {
             source if source.coverage(claim, self.question) < 1.0 => MIN_BELIEF_IN_NEW_WORDS,

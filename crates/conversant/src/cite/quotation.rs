@@ -58,10 +58,12 @@ pub(super) fn answer(evidence: &Evidence) -> Option<(String, Vec<Citation>)> {
 }
 
 /// It needs over a third of the question's keywords, or all but one if it is doubtful, unless its document was named.
+/// In a language that the verifier cannot read, words have no stems, and the ranking has counted them already.
 fn is_on_the_question(source: &Source, evidence: &Evidence) -> bool {
     let asked = keywords(&evidence.question);
     let found = asked.iter().filter(|word| source.keywords.contains(*word)).count();
     match () {
+        () if evidence.verifier.is_none() => true,
         () if evidence.is_named => found >= asked.len().min(2),
         () if evidence.is_doubtful => found + 1 >= asked.len(),
         () => 3 * found > asked.len() || asked.is_empty(),

@@ -13,7 +13,7 @@ use crate::documents::{is_option, is_yes_or_no};
 use crate::pattern;
 
 /// The share of a sentence's keywords that must come from the passage or the question.
-const MIN_COVERAGE: f32 = 0.75;
+pub(super) const MIN_COVERAGE: f32 = 0.75;
 
 /// Words with which a reply is framed, and which claim nothing.
 const FRAMING: &str = "yes according based passage text document answer states says mentioned use using used run pass add \

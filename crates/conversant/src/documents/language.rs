@@ -43,11 +43,8 @@ impl Languages<'_> {
     pub fn score(&self, asked: &[String], text: &str, cosine: f32) -> f32 {
         let said = keywords(text);
         let shared = asked.iter().filter(|word| said.contains(word)).count() as f32 / asked.len().max(1) as f32;
-        let by_keywords = ALL_KEYWORDS * shared;
-        let by_meaning =
-            if self.embedder.tokenizer().is_multilingual() { PER_COSINE * (cosine - UNRELATED_COSINE) } else { 0.0 };
-        // The weaker evidence only adds a little.
-        UNRELATED + by_keywords.max(by_meaning) + by_keywords.min(by_meaning) / 4.0
+        let nearness = if self.embedder.tokenizer().is_multilingual() { cosine - UNRELATED_COSINE } else { 0.0 };
+        UNRELATED + ALL_KEYWORDS * shared + PER_COSINE * nearness
     }
 }
 
