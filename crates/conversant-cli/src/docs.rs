@@ -72,10 +72,10 @@ fn list(format: Format, files: &[StoredFile]) -> Result<()> {
         show::aside("There are no documents; `conversant docs add PATH` adds some.");
     }
     for file in files {
-        let outcome = file
-            .skipped
-            .as_ref()
-            .map_or_else(|| format!("{} passages", file.passages), |why| format!("skipped: {why}"));
+        let outcome = file.skipped.as_ref().map_or_else(
+            || format!("{} passage{}", file.passages, if file.passages == 1 { "" } else { "s" }),
+            |why| format!("skipped: {why}"),
+        );
         if format.json { show::json(file) } else { show::line(show::printable(&format!("{}  {outcome}", file.path))) }?;
     }
     Ok(())

@@ -29,7 +29,7 @@ pub fn run(settings: &Settings, format: Format, command: Command) -> Result<()> 
     };
     let Contents { sources, examples, collections, files, passages, facts } = contents;
     let line = format!(
-        "{done} sources: {sources} ({examples} examples); collections: {collections} ({files} files, {passages} passages); facts: {facts}"
+        "{done} sources: {sources}, examples: {examples}, collections: {collections}, files: {files}, passages: {passages}, facts: {facts}"
     );
     Ok(if format.json { show::json(&contents) } else { show::line(line) }?)
 }

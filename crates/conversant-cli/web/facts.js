@@ -22,9 +22,9 @@ let changing = false;
 /** Counts the loads, so that a late answer for an earlier name is not shown. */
 let loads = 0;
 
-/** @param {boolean} admin */
-export function offerFacts(admin) {
-  withheld = !admin;
+/** @param {boolean} allowed */
+export function offerFacts(allowed) {
+  withheld = !allowed;
   if (section.closest("dialog")?.open) loadFacts();
 }
 

@@ -11,6 +11,7 @@ import { keyEvents } from "./key.js";
 import "./memory.js";
 import { offerMethods } from "./methods.js";
 import { offerUploads } from "./uploads.js";
+import { setUserName } from "./user.js";
 import { suggest } from "./welcome.js";
 
 /** @import { Info } from "./types.js" */
@@ -32,7 +33,8 @@ function open(info) {
   byId("model", HTMLElement).textContent = `${fileName(info.model)} writes the replies. ${where}`;
   offerMethods(info);
   offerUploads(info);
-  offerFacts(info.admin);
+  if (info.user) setUserName(info.user);
+  offerFacts(info.memory);
   openChat(info);
   openDocuments(info.admin, (hasDocuments) => suggest(hasDocuments, info.admin));
   if (document.activeElement === document.body) focusComposer();

@@ -8,6 +8,8 @@
  * @property {string[]} methods
  * @property {string[]} kinds
  * @property {boolean} admin
+ * @property {boolean} memory Whether the key may list, correct and erase facts.
+ * @property {string | null} user The only user that the key is for.
  * @property {number} max_upload_bytes
  */
 

@@ -6,7 +6,7 @@ use crate::collections::searched_text;
 use crate::error::{FULL, Failure};
 use crate::sql::{Access, Outcome, Searchable, Transaction};
 use crate::values::{FromRow, values};
-use crate::{Result, Store, keywords};
+use crate::{Result, Store, StoreError, keywords};
 
 /// Each comes after those that it refers to.
 const TABLES: [(&str, &str); 11] = [
@@ -38,11 +38,15 @@ pub struct Contents {
 
 impl Store {
     /// Writes all that it holds at one moment to a new file that only this user can read. Others may go on writing.
+    /// An empty store is refused.
     pub fn export(&self, path: &Path) -> Result<Contents> {
-        let failed = |remedy| move |error: std::io::Error| Failure::Database(error.to_string(), remedy).of(path);
-        let taken = failed("choose a new file name");
+        let refused = |cause: &dyn ToString| StoreError::Export { path: path.to_owned(), cause: cause.to_string() };
         if path.symlink_metadata().is_ok() {
-            return Err(taken(std::io::ErrorKind::AlreadyExists.into()));
+            return Err(refused(&"it exists; choose a new file name"));
+        }
+        // It is more likely the wrong store than one worth a backup.
+        if self.read(contents)? == Contents::default() {
+            return Err(StoreError::Empty { path: self.path.clone() });
         }
         // The folder also takes SQLite's journal, and the file gets its name only once it is whole.
         let create = || {
@@ -50,14 +54,17 @@ impl Store {
             let folder = tempfile::Builder::new().prefix(".partial-export-").tempdir_in(above)?;
             Ok((tempfile::NamedTempFile::new_in(&folder)?.into_temp_path(), folder))
         };
-        let (partial, _folder) =
-            create().map_err(failed("check that its folder exists and that you may write to it"))?;
+        let (partial, _folder) = create().map_err(|error: std::io::Error| {
+            refused(&format!("{}; choose a folder that you may write to", error.kind()))
+        })?;
         let copy = Self { path: path.to_owned(), ..Self::open(&partial)? };
         let contents = copy.copy_from(self, false)?;
         copy.database.purge().map_err(|failure| failure.of(path))?;
         drop(copy);
-        std::fs::File::open(&partial).and_then(|file| file.sync_all()).map_err(failed(FULL))?;
-        partial.persist_noclobber(path).map_err(|refused| taken(refused.error))?;
+        std::fs::File::open(&partial)
+            .and_then(|file| file.sync_all())
+            .map_err(|error| refused(&format!("{error}; {FULL}")))?;
+        partial.persist_noclobber(path).map_err(|failed| refused(&failed.error))?;
         Ok(contents)
     }
 
@@ -65,11 +72,17 @@ impl Store {
     /// all that this store holds, this store must be empty.
     pub fn import(&self, path: &Path, replace: bool) -> Result<Contents> {
         // Opening would make a store of a missing or an empty file.
-        let unusable = |cause| Failure::Database(cause, "name a file that `store export` wrote").of(path);
-        if path.metadata().map_err(|error| unusable(error.to_string()))?.len() == 0 {
-            return Err(unusable("it is empty".into()));
+        let unusable = |cause: String| StoreError::NotABackup { path: path.to_owned(), cause };
+        let metadata = path.metadata().map_err(|error| unusable(error.to_string()))?;
+        if metadata.len() == 0 || !metadata.is_file() {
+            return Err(unusable("it is empty, or not a file".into()));
         }
-        let contents = self.copy_from(&Self::open(path)?, replace)?;
+        let source = Self::open(path).map_err(|error| match error {
+            StoreError::Database { cause, .. } => unusable(cause),
+            StoreError::Foreign { .. } => unusable("it is another program's database".into()),
+            other => other,
+        })?;
+        let contents = self.copy_from(&source, replace)?;
         self.finish_erasing().map(|()| contents)
     }
 

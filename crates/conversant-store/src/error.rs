@@ -22,6 +22,13 @@ pub enum StoreError {
     Address(String),
     #[error("{} already holds sources, documents or facts; choose an empty store, or pass --replace to erase them", path.display())]
     NotEmpty { path: PathBuf },
+    #[error("{} holds no sources, documents or facts, so there is nothing to export; check the home folder and the \
+     store's URL", path.display())]
+    Empty { path: PathBuf },
+    #[error("cannot import {}: {cause}; name a file that `conversant store export` wrote", path.display())]
+    NotABackup { path: PathBuf, cause: String },
+    #[error("cannot export to {}: {cause}", path.display())]
+    Export { path: PathBuf, cause: String },
     #[error("the store {} is unavailable: {cause}; {remedy}", path.display())]
     Unavailable { path: PathBuf, cause: String, remedy: &'static str },
     #[error("cannot use the store {}: {cause}; {remedy}", path.display())]

@@ -17,7 +17,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message documents its variant")]
 pub enum Error {
-    #[error("cannot use the config file {}: {cause}", path.display())]
+    #[error("cannot use the file {}: {cause}", path.display())]
     Config { path: PathBuf, cause: String },
     #[error("cannot create the home folder {}: {cause}; choose one that you may write to", path.display())]
     Home { path: PathBuf, cause: std::io::Error },

@@ -12,7 +12,8 @@ use super::{Figures, quantile, read_turns, rounded};
 pub fn speed(settings: &Settings, path: &Path) -> Result<Figures> {
     let questions = Vec::from_iter(read_turns(path, false)?.into_iter().filter_map(|mut turns| turns.pop()));
     let documents = Documents::open(settings)?;
-    documents.prepare()?;
+    // The first search also connects and reads the index.
+    documents.search("first")?;
     let milliseconds = |search: &dyn Fn(&str) -> conversant::Result<_>| -> Result<Vec<f64>> {
         let time = |question: &String| {
             let start = Instant::now();

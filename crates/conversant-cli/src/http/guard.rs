@@ -34,12 +34,12 @@ macro_rules! right {
 right!(
     Admin,
     |grant| grant.admin,
-    "only an administrator's key may change documents; the server takes one with --admin-key"
+    "only an administrator's key may change documents; the server takes one with --admin-key or --keys"
 );
 right!(
     MemoryKeeper,
     Grant::may_manage_memory,
-    "stored memory needs a key that is for one user, or an administrator's that is not limited to collections; the server takes one with --admin-key"
+    "stored memory needs a key that is for one user, or an administrator's that is not limited to collections; the server takes one with --admin-key or --keys"
 );
 
 fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {

@@ -99,20 +99,23 @@ impl Keys {
         if let Some(path) = file {
             let KeyFile { keys } = conversant::read_toml(path)?;
             ensure!(!keys.is_empty(), "{} has no keys; add one under [[keys]]", path.display());
+            let is_name = |name: &String| !name.trim().is_empty() && !name.contains(char::is_control);
+            for (number, Grant { collections, user, .. }) in (1..).zip(&keys) {
+                ensure!(
+                    collections.as_ref().is_none_or(|names| !names.is_empty() && names.iter().all(is_name))
+                        && user.iter().all(is_name),
+                    "`collections` or `user` is blank in key {number} of {}; give names, or leave the line out",
+                    path.display()
+                );
+            }
             grants.extend(keys);
         }
-        let is_name = |name: &String| !name.trim().is_empty() && !name.contains(char::is_control);
-        for (index, Grant { key, collections, user, .. }) in grants.iter().enumerate() {
+        for (index, Grant { key, .. }) in grants.iter().enumerate() {
             let is_usable = !key.is_empty() && key.bytes().all(|byte| byte.is_ascii_graphic());
             ensure!(is_usable, "a key must be visible ASCII, without spaces, and not empty");
             ensure!(
                 grants[..index].iter().all(|other| other.key != *key),
                 "a key is given twice; keep one entry for it"
-            );
-            ensure!(
-                collections.as_ref().is_none_or(|names| !names.is_empty() && names.iter().all(is_name))
-                    && user.iter().all(is_name),
-                "a key's `collections` or `user` is blank; give names, or leave the line out"
             );
         }
         let shared =

@@ -75,6 +75,7 @@ pub async fn info(server: State, Extension(grant): Extension<Arc<Grant>>) -> Res
         "methods": server.methods,
         "kinds": kinds.collect::<Vec<_>>(),
         "admin": grant.admin,
+        "memory": grant.may_manage_memory(),
         "collections": grant.collections,
         "user": grant.user,
         "max_upload_bytes": BODY_BYTES - FORM_BYTES,

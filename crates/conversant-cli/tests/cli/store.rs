@@ -4,6 +4,7 @@ use crate::support::Home;
 fn a_backup_restores_documents_and_memory_and_overwrites_nothing() {
     let (home, other) = (Home::new(), "--store sqlite:other.sqlite");
     home.write("notes/车站.md", "火车站在河边。 Le café ☕ est fermé. المحطة قرب النهر");
+    home.run("store export backup", "").fails_with("nothing to export");
     home.run("docs add notes", "").ok();
     home.run("memory set --user zoë Zoë:🚣", "").ok();
     assert_eq!(home.run("store export backup --json", "").ok().json()[0]["facts"], 1);

@@ -71,6 +71,8 @@ impl Postgres {
         let first = connector.connect().map_err(|Explained(cause)| {
             let remedy = if cause.contains("TLS") {
                 "name its certificate authority with sslrootcert=FILE, or on a private network add sslmode=disable"
+            } else if cause.contains("password") {
+                "check the user and the password in the URL or in PGPASSWORD"
             } else {
                 "check the URL, and that the server is running"
             };

@@ -136,11 +136,14 @@ impl<'a> Checker<'a> {
         Ok(format!("{unit}{}[{number}]", if is_code { "\n" } else { " " }))
     }
 
-    /// The right words can still be put together wrongly.
+    /// The right words can still be put together wrongly, or only ask the question again.
     async fn is_believed(&self, claim: &str, source: usize, place: &Range<usize>) -> Result<bool> {
-        // With no verifier to tell, a reply that only repeats the question would pass.
+        let text = &self.sources[source].passage.text;
+        if claim.ends_with(['?', '？', '؟']) && !text.contains(claim) {
+            return Ok(false);
+        }
         let Some(verifier) = self.verifier else { return Ok(self.sources[source].coverage(claim, "") >= MIN_COVERAGE) };
-        let StoredPassage { title, heading, text, .. } = self.sources[source].passage;
+        let StoredPassage { title, heading, .. } = self.sources[source].passage;
         let least = match &self.sources[source] {
             source if source.coverage(claim, self.question) < 1.0 => MIN_BELIEF_IN_NEW_WORDS,
             source if source.defines_a_flag_of(claim) => MIN_BELIEF_IN_OPTION,

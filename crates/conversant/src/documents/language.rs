@@ -44,7 +44,8 @@ impl Languages<'_> {
         let said = keywords(text);
         let shared = asked.iter().filter(|word| said.contains(word)).count() as f32 / asked.len().max(1) as f32;
         let nearness = if self.embedder.tokenizer().is_multilingual() { cosine - UNRELATED_COSINE } else { 0.0 };
-        UNRELATED + ALL_KEYWORDS * shared + PER_COSINE * nearness
+        // The vector of a single word is near to much that has nothing to do with it.
+        UNRELATED + ALL_KEYWORDS * shared + PER_COSINE * nearness / if asked.len() > 1 { 1.0 } else { 4.0 }
     }
 }
 

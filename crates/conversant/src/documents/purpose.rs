@@ -29,9 +29,10 @@ static PLEASANTRY: LazyLock<Regex> = LazyLock::new(|| {
         | (?:is\s+)? any(?:one|body)\s+t?here
         | (?:can\s+you\s+)? (?: tell\s+me\s+a\s+joke | help\s+me (?:\s+with\s+something)? \s*[?.!]*$ )";
     let greeting = r"good\s*(?:morning|afternoon|evening|night|bye) | have\s+a\s+\w+\s+(?:day|one|evening|weekend)
-        | see\s+you (?:\s+later)? | hi | hiya | hello | hey | yo | bye | ^(?:morning|evening)";
+        | see\s+you (?:\s+later)? | hi | hiya | hello | hey | yo | bye | ^(?:morning|evening)
+        | hallo | hola | bonjour | 你好 | 您好 | 再见 | مرحبا";
     let thanks = r"(?:many\s+)? thanks? (?:\s+you)? (?: \s+(?:so|very)\s+much | \s+a\s+lot )? | cheers
-        | (?:much\s+)? appreciated | thx | ty";
+        | (?:much\s+)? appreciated | thx | ty | danke | gracias | merci | 谢谢 | شكرا";
     let assent = r"makes\s+sense | got\s+it | never\s*mind | no\s+(?:worries|problem) | ok | okay | cool | great
         | nice | perfect | awesome | sorry | yes | wow | lol | neat | sweet | brilliant | excellent | lovely
         | interesting | alright | gotcha | understood";

@@ -8,7 +8,8 @@ use super::forms::{FIRST_PERSON, MENTION};
 use super::split::{ASKING, REQUESTS, split};
 use crate::pattern;
 
-static QUESTION: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"^\W* (?:{ASKING}) \b | \?[!?]*$")));
+static QUESTION: LazyLock<Regex> =
+    LazyLock::new(|| pattern(&format!(r"^\W* (?:{ASKING}) \b | [?？؟][!?]*$ | [吗嗎呢]\W*$")));
 /// A clause that gives an order, or is about someone who was named before, says nothing of the speaker by itself.
 static NOT_OWN: LazyLock<Regex> =
     LazyLock::new(|| pattern(&format!(r"^\W* (?: {REQUESTS} | he|she|they|you|which ) \b")));
