@@ -108,7 +108,7 @@ def decoding(inputs: Inputs) -> Iterator[Row]:
                     call, took = turn["calls"][0], turn["seconds"]["total"] - turn["seconds"]["first_token"]
                     answers = [(len(tokens) - 1, taken) for tokens, taken in (peer.answer(call) for peer in peers)]
                     counts.append((call["output_tokens"] - 1, took, *answers[0], *answers[1]))
-                    if name != "free text" and reply_slowly([message])["reply"] != turn["reply"]:
+                    if reply_slowly([message])["reply"] != turn["reply"]:
                         raise SystemExit("drafts have changed a reply")
                 totals = means(counts)
                 own, *theirs = (tokens / took for tokens, took in zip(totals[::2], totals[1::2], strict=True))

@@ -78,7 +78,10 @@ pub struct Options {
     /// cpu, or cuda, cuda:N or metal in a build with that feature [default: cpu]
     #[arg(long, global = true)]
     device: Option<Device>,
-    /// Guess no tokens from the prompt; replies are the same, and slower where they quote it
+    /// A much smaller model that guesses tokens; "" for none [default: SmolLM2-135M-Instruct for the default model]
+    #[arg(long, global = true, value_name = "HUB_ID[@REVISION]|DIR")]
+    draft_model: Option<String>,
+    /// Guess no tokens ahead; replies are the same, only slower
     #[arg(long, global = true)]
     no_drafts: bool,
     /// The most tokens in a prompt with its reply [default: 4096, or the model's own if smaller]
@@ -161,6 +164,7 @@ impl Options {
             without: [file.without, self.without.clone()].concat(),
             precision: self.precision.unwrap_or(file.precision),
             device: self.device.unwrap_or(file.device),
+            draft_model: self.draft_model.clone().or(file.draft_model),
             drafts: file.drafts && !self.no_drafts,
             context: self.context.or(file.context),
             temperature: self.temperature.or(file.temperature),

@@ -5,6 +5,7 @@ use serde::Deserialize;
 
 use crate::architectures::{Architecture, Network};
 use crate::divergence::surprise;
+use crate::kernels::Rows;
 use crate::layers::{Input, with_values};
 use crate::{Cache, Checkpoint, ModelError, Result, Runtime, Step, Tokenizer};
 
@@ -142,6 +143,15 @@ impl LanguageModel {
     /// The tokens that end a reply.
     pub fn end_tokens(&self) -> &[u32] {
         &self.end_tokens
+    }
+
+    pub(crate) fn can_draft_for(&self, other: &Self, context: usize) -> bool {
+        let [own, others] = [self, other].map(|model| model.network.decoder.embedding.tokens.shape().0);
+        own == others && context <= self.network.context && !self.has_encoder() && !other.has_encoder()
+    }
+
+    pub(crate) fn empty_cache(&self) -> Cache {
+        self.network.decoder.empty_cache()
     }
 
     pub(crate) fn check_tokens(&self, tokens: &[u32]) -> Result<()> {

@@ -57,6 +57,12 @@ impl Store {
         Ok(hash.finalize().to_vec())
     }
 
+    /// Those of the lower-case `names` that some passage describes.
+    pub fn described(&self, collection: &Collection, names: &[String]) -> Result<Vec<String>> {
+        let select = format!("SELECT DISTINCT name FROM names WHERE collection = {} AND name IN (…)", collection.id);
+        self.read(|database| database.rows_in(&select, names))
+    }
+
     /// The first few passages that describe the lower-case `name`.
     pub fn describing(&self, collection: &Collection, name: &str) -> Result<Vec<Described>> {
         let select =

@@ -222,7 +222,13 @@ fn backbone(settings: &Settings, runtime: &Runtime) -> Result<Arc<dyn Backbone>>
     }
     let model = Arc::new(LanguageModel::load(&checkpoint, runtime)?);
     let batcher = Batcher::new(model, settings.context.map(NonZeroUsize::get))?;
-    let local = LocalBackbone::with_batcher(if settings.drafts { batcher } else { batcher.without_drafts() })?;
+    let local = LocalBackbone::with_batcher(
+        match settings.drafts.then(|| settings.load_draft_model(runtime)).transpose()? {
+            Some(Some(draft_model)) => batcher.with_draft_model(draft_model)?,
+            Some(None) => batcher,
+            None => batcher.without_drafts(),
+        },
+    )?;
     let is_dialogpt = settings.dialogpt || settings.model.to_lowercase().contains("dialogpt");
     Ok(Arc::new(if is_dialogpt { local.as_dialogpt()? } else { local }))
 }

@@ -5,7 +5,7 @@ use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
-use conversant_nn::{Checkpoint, Device, Download, Precision, Runtime};
+use conversant_nn::{Checkpoint, Device, Download, LanguageModel, Precision, Runtime};
 use conversant_store::Store;
 use serde::Deserialize;
 
@@ -50,6 +50,9 @@ pub struct Settings {
     pub device: Device,
     /// Guesses a reply's next tokens from its prompt, which saves time and changes no reply.
     pub drafts: bool,
+    /// A much smaller model with the same tokenizer, which guesses where the prompt does not help; empty for none. The
+    /// default model has one by default, on a CPU.
+    pub draft_model: Option<String>,
     /// The most tokens in a prompt with its reply.
     pub context: Option<NonZeroUsize>,
     /// Of every call; zero is greedy.
@@ -89,7 +92,7 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            model: "HuggingFaceTB/SmolLM2-1.7B-Instruct".into(),
+            model: DEFAULT_MODEL.into(),
             base_url: None,
             upstream_key: None,
             upstream_timeout: NonZeroU64::new(300).expect("not zero"),
@@ -106,6 +109,7 @@ impl Default for Settings {
             precision: Precision::default(),
             device: Device::default(),
             drafts: true,
+            draft_model: None,
             context: None,
             temperature: None,
             top_p: None,
@@ -128,6 +132,8 @@ impl Default for Settings {
 static BUILT_IN: LazyLock<Settings> =
     LazyLock::new(|| toml::from_str(include_str!("built_in.toml")).expect("valid built-in settings"));
 
+const DEFAULT_MODEL: &str = "HuggingFaceTB/SmolLM2-1.7B-Instruct";
+const ITS_DRAFT_MODEL: &str = "HuggingFaceTB/SmolLM2-135M-Instruct";
 const MAX_THREADS: usize = 1024;
 
 impl Settings {
@@ -167,6 +173,16 @@ impl Settings {
             on_progress.report(Progress { task: &format!("downloading {file}"), unit: Unit::Bytes, done, total });
         };
         Ok(Checkpoint::locate(name, Some(Arc::new(on_download)))?)
+    }
+
+    pub(crate) fn load_draft_model(&self, runtime: &Runtime) -> Result<Option<LanguageModel>> {
+        let load = |name| Ok(LanguageModel::load(&self.checkpoint(name)?, runtime)?);
+        match self.draft_model.as_deref() {
+            // Replies are the same without it, so a machine that is offline and lacks it goes on.
+            None if self.model == DEFAULT_MODEL && self.device == Device::Cpu => Ok(load(ITS_DRAFT_MODEL).ok()),
+            None | Some("") => Ok(None),
+            Some(name) => load(name).map(Some),
+        }
     }
 
     /// The built-in kinds and [`Self::kinds`].

@@ -21,7 +21,7 @@ use folder::Folder;
 pub use run::{Pace, Ran};
 
 /// The settings that say where a model runs, and not what it writes.
-const INCIDENTAL: [&str; 6] = ["threads", "store", "device", "drafts", "base-url", "upstream-timeout"];
+const INCIDENTAL: [&str; 7] = ["threads", "draft-model", "store", "device", "drafts", "base-url", "upstream-timeout"];
 
 /// An experiment with its data read and its models pinned.
 pub struct Experiment {

@@ -50,6 +50,7 @@ pub struct Batcher {
     running: Vec<Running>,
     prefixes: Prefixes,
     drafts: bool,
+    draft_model: Option<LanguageModel>,
 }
 
 impl Batcher {
@@ -58,12 +59,32 @@ impl Batcher {
         let context = model.context(context)?;
         let cache_tokens = context.max(CACHE_BYTES / model.cache_bytes_per_token());
         let (waiting, running, prefixes) = Default::default();
-        Ok(Self { model, context, cache_tokens, next_id: 0, waiting, running, prefixes, drafts: true })
+        Ok(Self {
+            model,
+            context,
+            cache_tokens,
+            next_id: 0,
+            waiting,
+            running,
+            prefixes,
+            drafts: true,
+            draft_model: None,
+        })
     }
 
     /// Guesses no tokens from the prompt, and so takes a pass for each. The replies are the same.
     pub fn without_drafts(self) -> Self {
         Self { drafts: false, ..self }
+    }
+
+    /// Lets a much smaller `model` with the same tokenizer guess the tokens of a request that runs alone.
+    pub fn with_draft_model(self, model: LanguageModel) -> Result<Self> {
+        if !model.can_draft_for(&self.model, self.context) {
+            return Err(ModelError::BadRequest(
+                "a draft model needs the model's vocabulary and context, and no encoder",
+            ));
+        }
+        Ok(Self { draft_model: Some(model), ..self })
     }
 
     /// The model that it runs.
@@ -160,7 +181,7 @@ impl Batcher {
         let started = self.model.start(&prompts)?;
         for (waiting, (empty, tokens)) in admitted.into_iter().zip(started) {
             let (reserved, cache) =
-                (waiting.reserved(), self.prefixes.longest(waiting.owner, &tokens).unwrap_or(empty));
+                (waiting.reserved(), self.prefixes.longest(waiting.owner, &tokens).unwrap_or((empty, None)));
             let job = Job::new(&waiting.prompt, waiting.decoding, cache, tokens);
             self.running.push(Running { id: waiting.id, owner: Some(waiting.owner), job, reserved });
         }
@@ -174,7 +195,7 @@ impl Batcher {
         let sequences: usize = self.running.iter().map(|running| running.job.search.sequences.len()).sum();
         let most_guessed = if self.drafts { (CHEAP_TOKENS / sequences.max(1)).saturating_sub(1) } else { 0 };
         for (running, predictions) in self.running.iter_mut().zip(&mut predictions) {
-            running.job.draft(most_guessed);
+            running.job.draft(most_guessed, self.draft_model.as_ref().filter(|_| sequences == 1))?;
             let wanted = 1 + running.job.guessed;
             for sequence in &mut running.job.search.sequences {
                 let unread = &sequence.tokens[sequence.cache.tokens()..];

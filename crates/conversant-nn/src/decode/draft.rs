@@ -1,5 +1,11 @@
-//! Guesses a reply's next tokens from what followed its last ones before. A reply that quotes its prompt then takes one
-//! pass for several tokens. Each is still picked from its own logits, so a guess never changes the reply.
+//! Guesses a reply's next tokens: from what followed its last ones before, or by a much smaller model. One pass then
+//! serves several tokens. Each is still picked from its own logits, so a guess never changes the reply.
+
+use rten_simd::SimdOp;
+use rten_vecmath::{MaxNum, Softmax};
+
+use super::search::Sequence;
+use crate::{LanguageModel, Result, Step};
 
 /// A guess after a match this long fills two tiles of the product's rows, and after a shorter one at most one.
 const LONGEST_MATCH: usize = 6;
@@ -8,6 +14,12 @@ const USUAL_GUESS: usize = 5;
 const BOLD_GUESS: usize = 2;
 /// The bold guesses that may fail at the start, and after each that was right.
 const CREDIT: usize = 4;
+
+/// The small model must first read the prompt, which a reply that ends before this would not repay.
+const TOKENS_BEFORE_MODEL: usize = 6;
+const MODEL_GUESS: usize = 4;
+/// Its guess ends once it gives the whole of it less than this chance.
+const LEAST_CHANCE: f32 = 0.3;
 
 pub(super) struct Drafter {
     prompt: Vec<u32>,
@@ -20,8 +32,18 @@ impl Drafter {
         Self { prompt: prompt.to_vec(), credit: CREDIT, was_bold: false }
     }
 
-    /// At most `most` tokens. Of equal matches, the latest counts.
-    pub fn guess(&mut self, reply: &[u32], most: usize) -> Vec<u32> {
+    /// Adds at most `most` tokens to `sequence`, and returns how many. A `model` guesses where the text has no good match.
+    pub fn extend(&mut self, sequence: &mut Sequence, most: usize, model: Option<&LanguageModel>) -> Result<usize> {
+        let (known, guess) = (sequence.tokens.len(), self.guess(sequence.reply(), most));
+        match model.filter(|_| guess.len() < USUAL_GUESS.min(most) && sequence.reply().len() >= TOKENS_BEFORE_MODEL) {
+            Some(model) => guess_by(model, sequence, most.min(MODEL_GUESS))?,
+            None => sequence.tokens.extend(guess),
+        }
+        Ok(sequence.tokens.len() - known)
+    }
+
+    /// Of equal matches, the latest counts.
+    fn guess(&mut self, reply: &[u32], most: usize) -> Vec<u32> {
         // With the prompt's last token, a reply's opening matches those of earlier replies.
         let newest_first = &reply.iter().rev().chain(self.prompt.last().filter(|_| !reply.is_empty()));
         let matches = [&self.prompt, reply].into_iter().flat_map(|text| {
@@ -44,6 +66,23 @@ impl Drafter {
     pub fn hear(&mut self, right: usize) {
         self.credit = if right > 0 { CREDIT } else { self.credit - usize::from(self.was_bold) };
     }
+}
+
+fn guess_by(model: &LanguageModel, Sequence { tokens, draft_cache, .. }: &mut Sequence, most: usize) -> Result<()> {
+    let (cache, mut chance) = (draft_cache.get_or_insert_with(|| model.empty_cache()), 1.0);
+    for _ in 0..most {
+        let step = Step { tokens: &tokens[cache.tokens()..], cache, predictions: 1 };
+        let mut logits = model.forward(&mut [step])?.remove(0);
+        let shares = Softmax::new_mut(&mut logits).dispatch();
+        let largest = MaxNum::new(&*shares).dispatch();
+        let Some(token) = shares.iter().position(|&share| share == largest) else { break };
+        tokens.push(token as u32);
+        chance *= largest;
+        if chance < LEAST_CHANCE {
+            break;
+        }
+    }
+    Ok(())
 }
 
 #[cfg(test)]

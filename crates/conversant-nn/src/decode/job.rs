@@ -1,9 +1,10 @@
 //! One request while it runs: its search, and the text so far.
 
 use super::draft::Drafter;
+use super::prefixes::Caches;
 use super::{Decoding, Finish, Output, Search, StopReason};
 use crate::text::TextStream;
-use crate::{Cache, LanguageModel, Result};
+use crate::{LanguageModel, Result};
 
 pub(super) struct Job {
     pub search: Search,
@@ -15,15 +16,11 @@ pub(super) struct Job {
 }
 
 impl Job {
-    pub fn new(prompt: &[u32], decoding: Decoding, cache: Cache, tokens: Vec<u32>) -> Self {
+    pub fn new(prompt: &[u32], decoding: Decoding, (cache, draft_cache): Caches, tokens: Vec<u32>) -> Self {
         let (text, cached_tokens) = (TextStream::new(&decoding.stop), cache.tokens());
-        Self {
-            search: Search::new(prompt, decoding, cache, tokens),
-            drafter: Drafter::new(prompt),
-            guessed: 0,
-            text,
-            cached_tokens,
-        }
+        let mut search = Search::new(prompt, decoding, cache, tokens);
+        search.sequences[0].draft_cache = draft_cache;
+        Self { search, drafter: Drafter::new(prompt), guessed: 0, text, cached_tokens }
     }
 
     pub fn end_soon(&mut self) {
@@ -31,14 +28,13 @@ impl Job {
     }
 
     /// Adds at most `most` guessed tokens, for the next pass to read too.
-    pub fn draft(&mut self, most: usize) {
+    pub fn draft(&mut self, most: usize, model: Option<&LanguageModel>) -> Result<()> {
         let Search { sequences, decoding, .. } = &mut self.search;
         if let ([sequence], 1) = (&mut sequences[..], decoding.beams) {
             let left = decoding.max_tokens.saturating_sub(sequence.reply().len() + 1);
-            let guess = self.drafter.guess(sequence.reply(), most.min(left));
-            self.guessed = guess.len();
-            sequence.tokens.extend(guess);
+            self.guessed = self.drafter.extend(sequence, most.min(left), model)?;
         }
+        Ok(())
     }
 
     /// Takes a row of logits for each sequence, and one for each guessed token. The last output is [`Output::Finished`]
@@ -56,7 +52,9 @@ impl Job {
         }
         if let (false, [sequence]) = (guess.is_empty(), &mut self.search.sequences[..]) {
             self.drafter.hear(right);
-            sequence.cache.truncate(sequence.tokens.len() - 1);
+            for cache in sequence.draft_cache.iter_mut().chain([&mut sequence.cache]) {
+                cache.truncate(sequence.tokens.len() - 1);
+            }
         }
         Ok(outputs)
     }

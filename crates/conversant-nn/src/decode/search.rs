@@ -13,6 +13,8 @@ use crate::{Cache, ModelError, Result};
 pub(crate) struct Sequence {
     pub tokens: Vec<u32>,
     pub cache: Cache,
+    /// What a draft model has read of the same tokens, which may be fewer.
+    pub draft_cache: Option<Cache>,
     reply_start: usize,
 }
 
@@ -41,7 +43,7 @@ impl Search {
                 1 => Picker::Sample(Box::new(Sampler::new(&decoding, prompt))),
                 width => Picker::Beams(Beams::new(width)),
             },
-            sequences: vec![Sequence { reply_start: tokens.len(), tokens, cache }],
+            sequences: vec![Sequence { reply_start: tokens.len(), tokens, cache, draft_cache: None }],
             decoding,
         }
     }

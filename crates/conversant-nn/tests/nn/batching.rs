@@ -137,3 +137,23 @@ fn drafting_from_the_prompt_takes_fewer_passes_and_changes_no_reply() {
         }
     }
 }
+
+#[test]
+fn a_draft_model_changes_no_reply_whether_it_guesses_well_or_badly() {
+    let (model, mut random) = (load("tiny-qwen2", Precision::Int8), StdRng::seed_from_u64(4));
+    let owned = |name| Arc::into_inner(load(name, Precision::Int8)).unwrap();
+    let batcher = || Batcher::new(Arc::clone(&model), Some(128)).unwrap();
+    let (prompt, decoding) = (random_tokens(&mut random, 30), Decoding { min_tokens: 40, ..Decoding::greedy(40) });
+    let [plain, good, bad] = [None, Some("tiny-qwen2"), Some("tiny-qwen3")].map(|draft| {
+        let mut batcher =
+            draft.map_or_else(|| batcher().without_drafts(), |name| batcher().with_draft_model(owned(name)).unwrap());
+        let first = run(&mut batcher, &[(prompt.clone(), decoding.clone())]).remove(0);
+        // The second request finds a part of both caches.
+        let next = [&prompt[..], &first.finish.tokens[..20], &[7]].concat();
+        let second = run(&mut batcher, &[(next, Decoding { temperature: 0.8, seed: Some(1), ..decoding.clone() })]);
+        batcher.add(prompt.clone(), decoding.clone()).unwrap();
+        ((first, second), std::iter::from_fn(|| (!batcher.is_idle()).then(|| batcher.step())).count())
+    });
+    assert!(good.0 == plain.0 && bad.0 == plain.0 && good.1 < bad.1, "{} and {} passes", good.1, bad.1);
+    assert!(batcher().with_draft_model(owned("tiny-t5")).is_err());
+}

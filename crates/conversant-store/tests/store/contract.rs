@@ -86,6 +86,7 @@ fn a_change_to_a_file_shows_at_once_through_another_connection(place: &Place) {
     add_file(&one, &default, "rocks", &["Basalt.", "Basalt cools from lava.", "Granite is slow."]);
     add_file(&one, &default, "Zinc", &["A metal that keeps steel from rusting."]);
     assert_eq!(nearest(EVERYWHERE), ["A metal that keeps steel from rusting.", "Basalt cools from lava."]);
+    assert_eq!(other.described(&default, &["zinc", "lava"].map(String::from)).unwrap(), ["zinc"]);
     let rocks = other.describing(&default, "rocks").unwrap().remove(0);
     assert_eq!(nearest(rocks.about), ["Basalt cools from lava.", "Granite is slow."]);
     assert_eq!(other.similarities(&[rocks.passage, 999], &[1.0, 0.0]).unwrap(), [14.0 / 64.0, 0.0]);

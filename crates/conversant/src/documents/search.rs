@@ -1,6 +1,7 @@
 //! One ranking of passages: keyword and vector search are fused, and a cross-encoder reads the best of them.
 
-use std::collections::HashMap;
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
 use std::ops::RangeInclusive;
 use std::path::Path;
 use std::sync::Arc;
@@ -60,7 +61,17 @@ impl Searcher {
     pub fn names(&self, text: &str) -> Result<Names> {
         let embedder = self.resources.embedder()?;
         let is_ordinary = |word: &str| entities::is_ordinary(word, embedder.tokenizer().has_token(word));
-        entities::find(text, is_ordinary, |name| Ok(self.resources.store.describing(&self.collection, name)?))
+        // Dozens of runs of words could be names, and few are. A dry run lists them, to ask the store about all at once.
+        let (store, listed) = (&self.resources.store, RefCell::new(Vec::new()));
+        entities::find(text, is_ordinary, |name| {
+            listed.borrow_mut().push(name.to_owned());
+            Ok(Vec::new())
+        })?;
+        let mut absent = HashSet::<String>::from_iter(listed.borrow().iter().cloned());
+        store.described(&self.collection, &listed.borrow())?.iter().for_each(|name| _ = absent.remove(name));
+        let look_up =
+            |name: &str| (!absent.contains(name)).then(|| store.describing(&self.collection, name)).transpose();
+        entities::find(text, is_ordinary, |name| Ok(look_up(name)?.unwrap_or_default()))
     }
 
     pub fn languages(&self) -> Result<Languages<'_>> {
