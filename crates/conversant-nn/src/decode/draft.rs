@@ -17,6 +17,8 @@ const CREDIT: usize = 4;
 
 /// The small model must first read the prompt, which a reply that ends before this would not repay.
 const TOKENS_BEFORE_MODEL: usize = 6;
+/// It reads a long prompt so many tokens at a time, between the reply's tokens, so that the reply does not stall.
+const CATCHING_UP: usize = 256;
 const MODEL_GUESS: usize = 4;
 /// Its guess ends once it gives the whole of it less than this chance.
 const LEAST_CHANCE: f32 = 0.3;
@@ -70,6 +72,9 @@ impl Drafter {
 
 fn guess_by(model: &LanguageModel, Sequence { tokens, draft_cache, .. }: &mut Sequence, most: usize) -> Result<()> {
     let (cache, mut chance) = (draft_cache.get_or_insert_with(|| model.empty_cache()), 1.0);
+    if let Some(part) = tokens[cache.tokens()..tokens.len() - 1].get(..CATCHING_UP).filter(|_| most > 0) {
+        return model.forward(&mut [Step { tokens: part, cache, predictions: 1 }]).map(drop);
+    }
     for _ in 0..most {
         let step = Step { tokens: &tokens[cache.tokens()..], cache, predictions: 1 };
         let mut logits = model.forward(&mut [step])?.remove(0);

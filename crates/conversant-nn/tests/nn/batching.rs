@@ -142,8 +142,8 @@ fn drafting_from_the_prompt_takes_fewer_passes_and_changes_no_reply() {
 fn a_draft_model_changes_no_reply_whether_it_guesses_well_or_badly() {
     let (model, mut random) = (load("tiny-qwen2", Precision::Int8), StdRng::seed_from_u64(4));
     let owned = |name| Arc::into_inner(load(name, Precision::Int8)).unwrap();
-    let batcher = || Batcher::new(Arc::clone(&model), Some(128)).unwrap();
-    let (prompt, decoding) = (random_tokens(&mut random, 30), Decoding { min_tokens: 40, ..Decoding::greedy(40) });
+    let batcher = || Batcher::new(Arc::clone(&model), Some(400)).unwrap();
+    let (prompt, decoding) = (random_tokens(&mut random, 300), Decoding { min_tokens: 40, ..Decoding::greedy(40) });
     let [plain, good, bad] = [None, Some("tiny-qwen2"), Some("tiny-qwen3")].map(|draft| {
         let mut batcher =
             draft.map_or_else(|| batcher().without_drafts(), |name| batcher().with_draft_model(owned(name)).unwrap());
