@@ -87,9 +87,10 @@ impl Searcher {
         let mut passages = self.present(&self.candidates(question, &words, &vector)?)?;
         passages.sort_by_cached_key(|passage| -bonuses.exactness(passage));
         let (languages, mut read) = (self.languages()?, Vec::new());
+        let reads_question = languages.can_rerank(&question.text);
         let texts = passages.iter().map(|found| searched_text(&found.title, &found.heading, &found.text));
         let texts = Vec::from_iter(texts.zip(&passages).map(|(text, passage)| {
-            let is_read = languages.can_rerank(&question.text) && languages.can_rerank(&passage.text);
+            let is_read = reads_question && languages.can_rerank(&passage.text);
             read.extend(is_read.then(|| text.clone()));
             (text, is_read)
         }));
