@@ -1,5 +1,5 @@
 # Untested: this file has not been run on a Docker engine.
-FROM rust:1.95-slim-bookworm AS build
+FROM rust:1.100-slim-bookworm AS build
 WORKDIR /source
 COPY Cargo.toml Cargo.lock LICENSE README.md ./
 COPY crates crates

@@ -49,6 +49,15 @@ INSTRUCT = """{{ bos_token }}{% set state = namespace(system='') %}
 {% elif message['role'] == 'user' %}[INST] {{ state.system }}{{ message['content'] | trim }} [/INST]
 {%- else %} {{ message['content'] + eos_token }}{% endif %}
 {% endfor %}"""
+GENERATION = """{% for message in messages %}
+<|im_start|>{{ message.role }}
+    {% if message.role == 'assistant' %}
+    {% generation %}
+    {{- message.content }}<|im_end|>
+    {%- endgeneration %}
+    {% else %}{{ message.content }}<|im_end|>{% endif %}
+{% endfor %}<|im_start|>assistant"""
+TEMPLATES = {"qwen2": CHATML, "qwen3": CHATML, "smollm3": GENERATION}
 
 LLAMA_SIZES: dict[str, Any] = {
     "hidden_size": 48,
@@ -71,6 +80,7 @@ TINY: dict[str, dict[str, Any]] = {
     "qwen2": {**LLAMA_SIZES, "use_sliding_window": True, "sliding_window": 9, "max_window_layers": 1},
     "qwen3": {**LLAMA_SIZES, "head_dim": 20, "tie_word_embeddings": True},
     "llama": {**LLAMA_SIZES, "rope_parameters": LLAMA3_ROPE, "attention_bias": True, "mlp_bias": True},
+    "smollm3": {**LLAMA_SIZES, "no_rope_layers": [0, 1], "pad_token_id": 0, "bos_token_id": 1},
     "t5": {"d_model": 32, "d_kv": 8, "d_ff": 48, "num_layers": 2, "num_heads": 3, "decoder_start_token_id": 0},
 }
 PUBLISHED = {
@@ -105,9 +115,9 @@ def tiny_tokenizer(byte_level: bool) -> Any:
 
 def write_tiny(name: str, folder: Path) -> None:
     torch.manual_seed(0)
-    tokenizer = tiny_tokenizer(byte_level=name.startswith("qwen"))
+    tokenizer = tiny_tokenizer(byte_level=name in TEMPLATES)
     if name != "t5":
-        tokenizer.chat_template = CHATML if name.startswith("qwen") else INSTRUCT
+        tokenizer.chat_template = TEMPLATES.get(name, INSTRUCT)
     config = transformers.AutoConfig.for_model(name, vocab_size=len(tokenizer), eos_token_id=2, **TINY[name])
     model = model_class(config).from_config(config)
     for parameter_name, parameter in model.named_parameters():

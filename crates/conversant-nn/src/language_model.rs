@@ -36,7 +36,7 @@ impl LanguageModel {
         let name = checkpoint.name().to_owned();
         let (architecture, model_type) = Architecture::of(checkpoint)?;
         let Some(load_network) = architecture.network_loader() else {
-            let instead = "a llama, mistral, qwen2, qwen3, gpt2 or t5 model";
+            let instead = "a llama, mistral, qwen2, qwen3, smollm3, gpt2 or t5 model";
             return Err(ModelError::WrongJob { model: name, architecture: model_type, job: "write replies", instead });
         };
         let mut tokenizer = Tokenizer::load(checkpoint)?;

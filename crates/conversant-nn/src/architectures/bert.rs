@@ -100,6 +100,7 @@ impl Config {
         let attention = SelfAttention {
             projection: input("attention", &[query, key, value])?,
             head_norms: None,
+            rotates: false,
             shape: KvShape { heads, head_size },
             pattern: Pattern { look_back: (side.memories > 0).then_some(usize::MAX), ..pattern.clone() },
             output: output("attention")?,

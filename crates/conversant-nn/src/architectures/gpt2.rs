@@ -43,6 +43,7 @@ pub(super) fn load(checkpoint: &Checkpoint, runtime: &Runtime) -> Result<Network
         let attention = SelfAttention {
             projection: linear("attn.c_attn", 3 * width, width)?,
             head_norms: None,
+            rotates: false,
             shape: KvShape { heads, head_size },
             pattern: Pattern { look_back: Some(usize::MAX), ..Pattern::scaled(heads, head_size) },
             output: linear("attn.c_proj", width, width)?,

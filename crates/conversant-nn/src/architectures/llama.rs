@@ -1,4 +1,5 @@
-//! Llama and SmolLM2, and their near copies: Mistral has a sliding window, Qwen2 biases and Qwen3 head norms.
+//! Llama and SmolLM2, and their near copies: Mistral has a sliding window, Qwen2 biases, Qwen3 head norms, and
+//! SmolLM3 layers without rotary positions.
 
 use std::f32::consts::TAU;
 
@@ -37,6 +38,9 @@ struct Config {
     #[serde(default)]
     max_window_layers: usize,
     layer_types: Option<Vec<String>>,
+    /// Despite its name, 1 for a layer that has rotary positions and 0 for one that has none.
+    no_rope_layers: Option<Vec<u8>>,
+    no_rope_layer_interval: Option<Size>,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -60,6 +64,14 @@ impl Config {
             (_, None) => self.use_sliding_window && layer >= self.max_window_layers,
         };
         self.sliding_window.filter(|_| slides).map_or(usize::MAX, Size::get)
+    }
+
+    fn rotates(&self, layer: usize) -> bool {
+        match &self.no_rope_layers {
+            _ if self.model_type != "smollm3" => true,
+            Some(layers) => layers.get(layer) != Some(&0),
+            None => !(layer + 1).is_multiple_of(self.no_rope_layer_interval.map_or(4, Size::get)),
+        }
     }
 
     fn rotary(&self, checkpoint: &Checkpoint, head_size: usize) -> Result<Rotary> {
@@ -112,6 +124,7 @@ pub(super) fn load(checkpoint: &Checkpoint, runtime: &Runtime) -> Result<Network
             } else {
                 None
             },
+            rotates: config.rotates(layer),
             shape,
             pattern: Pattern { look_back, ..Pattern::scaled(heads, head_size) },
             output: load.linear(&at, &[("o_proj", width)], heads * head_size)?,

@@ -47,7 +47,7 @@ impl Architecture {
     pub fn of(checkpoint: &Checkpoint) -> Result<(Self, String)> {
         let Identity { model_type, architectures, quantization_config } = checkpoint.config()?;
         let architecture = match model_type.as_str() {
-            "llama" | "mistral" | "qwen2" | "qwen3" => Self::Llama,
+            "llama" | "mistral" | "qwen2" | "qwen3" | "smollm3" => Self::Llama,
             "gpt2" => Self::Gpt2,
             "t5" => Self::T5,
             "bert" => Self::Bert,

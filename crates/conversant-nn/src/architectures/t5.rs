@@ -82,6 +82,7 @@ fn stack(config: &Config, load: &Loader, side: Side) -> Result<Stack> {
         let attention = SelfAttention {
             projection: load.linear(&own, &[q, k, v], width)?,
             head_norms: None,
+            rotates: false,
             shape,
             pattern: own_pattern.clone(),
             output: load.linear(&own, &[("o", width)], shape.width())?,

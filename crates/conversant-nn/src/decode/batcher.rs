@@ -29,6 +29,7 @@ struct Waiting {
     owner: u64,
     prompt: Vec<u32>,
     decoding: Decoding,
+    options: Vec<u32>,
 }
 
 struct Running {
@@ -36,6 +37,8 @@ struct Running {
     /// Absent when its cache is not to be kept.
     owner: Option<u64>,
     job: Job,
+    /// For a request that writes nothing, the tokens whose logits it wants.
+    options: Vec<u32>,
     /// The most tokens that its caches can come to hold.
     reserved: usize,
 }
@@ -103,7 +106,18 @@ impl Batcher {
     }
 
     /// As [`Self::add`], for a request that shares cached prefixes only with others of the same `owner`.
-    pub fn add_for(&mut self, owner: u64, prompt: Vec<u32>, mut decoding: Decoding) -> Result<RequestId> {
+    pub fn add_for(&mut self, owner: u64, prompt: Vec<u32>, decoding: Decoding) -> Result<RequestId> {
+        self.queue(owner, prompt, decoding, Vec::new())
+    }
+
+    /// Queues a request that writes nothing, and ends with the [`Output::Logits`] of each of the `options` as the first
+    /// token of the reply. Its prompt stays cached like any other.
+    pub fn add_choice(&mut self, owner: u64, prompt: Vec<u32>, options: Vec<u32>) -> Result<RequestId> {
+        self.model.check_tokens(&options)?;
+        self.queue(owner, prompt, Decoding::greedy(1), options)
+    }
+
+    fn queue(&mut self, owner: u64, prompt: Vec<u32>, mut decoding: Decoding, options: Vec<u32>) -> Result<RequestId> {
         decoding.check()?;
         self.model.check_tokens(&prompt)?;
         let room = self.model.room(self.context, prompt.len());
@@ -111,7 +125,7 @@ impl Batcher {
         decoding.max_tokens = decoding.max_tokens.min(room);
         self.next_id += 1;
         let id = RequestId(self.next_id);
-        self.waiting.push_back(Waiting { id, owner, prompt, decoding });
+        self.waiting.push_back(Waiting { id, owner, prompt, decoding, options });
         Ok(id)
     }
 
@@ -183,10 +197,11 @@ impl Batcher {
             let (reserved, cache) =
                 (waiting.reserved(), self.prefixes.longest(waiting.owner, &tokens).unwrap_or((empty, None)));
             let job = Job::new(&waiting.prompt, waiting.decoding, cache, tokens);
-            self.running.push(Running { id: waiting.id, owner: Some(waiting.owner), job, reserved });
+            self.running.push(Running { id: waiting.id, owner: Some(waiting.owner), job, options: waiting.options, reserved });
         }
         let reserved: usize = self.running.iter().map(|running| running.reserved).sum();
-        self.prefixes.shrink_to(self.cache_tokens.saturating_sub(reserved));
+        // Even under load, the reply that follows a choice must find its prompt cached.
+        self.prefixes.shrink_to(self.cache_tokens.saturating_sub(reserved).max(self.context));
         Ok(())
     }
 
@@ -212,9 +227,12 @@ impl Batcher {
         let mut rows = self.model.forward(&mut steps)?.into_iter();
         let logits: Vec<Vec<_>> = predictions.into_iter().map(|count| rows.by_ref().take(count).collect()).collect();
         let ready = self.running.par_iter_mut().zip(logits).filter(|(_, logits)| !logits.is_empty());
-        let outputs = ready.flat_map_iter(|(Running { id, job, .. }, mut logits)| {
-            let outputs =
-                job.advance(&self.model, &mut logits).unwrap_or_else(|error| vec![Output::Failed(error.into())]);
+        let outputs = ready.flat_map_iter(|(Running { id, job, options, .. }, mut logits)| {
+            let outputs = if options.is_empty() {
+                job.advance(&self.model, &mut logits).unwrap_or_else(|error| vec![Output::Failed(error.into())])
+            } else {
+                vec![Output::Logits(options.iter().map(|&token| logits[0][token as usize]).collect())]
+            };
             outputs.into_iter().map(|output| (*id, output))
         });
         Ok(outputs.collect())

@@ -60,6 +60,8 @@ pub enum Output {
     Text(String),
     /// The end of the reply.
     Finished(Finish),
+    /// The end of a [choice](Batcher::add_choice): a logit for each of its options.
+    Logits(Vec<f32>),
     /// The end of a request that failed.
     Failed(std::sync::Arc<ModelError>),
 }

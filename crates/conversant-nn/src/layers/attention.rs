@@ -14,6 +14,8 @@ pub(crate) struct SelfAttention {
     pub projection: Linear,
     /// Of each query head and each key head.
     pub head_norms: Option<[Norm; 2]>,
+    /// Whether this layer applies the stack's rotary positions.
+    pub rotates: bool,
     pub shape: KvShape,
     pub pattern: Pattern,
     pub output: Linear,
@@ -46,7 +48,7 @@ impl SelfAttention {
         mut keys: Vec<&mut Keys>,
     ) -> Result<Tensor> {
         let mut projected = self.projection.forward(input)?;
-        if let Some(angles) = angles {
+        if let Some(angles) = angles.filter(|_| self.rotates) {
             let heads = [self.pattern.heads, self.shape.heads];
             projected = match keys[0] {
                 Keys::Paged(_) => with_values(angles, |angles| self.place_heads(&projected, angles))?,

@@ -21,6 +21,19 @@ fn refused(error: Error) -> ModelError {
     ModelError::Template(error.to_string())
 }
 
+/// transformers adds a `{% generation %}` block, which marks the assistant's tokens for training and renders its body.
+fn without_generation_tags(source: &str) -> String {
+    let tags = source.split_inclusive("%}").map(|part| {
+        let Some((before, tag)) = part.rsplit_once("{%") else { return part.to_owned() };
+        match tag.trim_matches(|c: char| !c.is_alphabetic()) {
+            "generation" => format!("{before}{{%{}", tag.replace("generation", "if true")),
+            "endgeneration" => format!("{before}{{%{}", tag.replace("endgeneration", "endif")),
+            _ => part.to_owned(),
+        }
+    });
+    tags.collect()
+}
+
 impl ChatTemplate {
     pub fn load(checkpoint: &Checkpoint) -> Result<Option<Self>> {
         let config: BTreeMap<String, Json> = checkpoint.json("tokenizer_config.json")?.unwrap_or_default();
@@ -53,7 +66,7 @@ impl ChatTemplate {
         for (name, token) in &tokens {
             environment.add_global(name.clone(), token.clone());
         }
-        environment.add_template_owned(NAME, source)?;
+        environment.add_template_owned(NAME, without_generation_tags(&source))?;
         Ok(Self { environment, tokens })
     }
 

@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use conversant_nn::{Batcher, Checkpoint, Decoding, Device, Finish, LanguageModel, Output, Precision, Runtime};
 
-pub const TINY: [&str; 5] = ["tiny-mistral", "tiny-qwen2", "tiny-qwen3", "tiny-llama", "tiny-t5"];
+pub const TINY: [&str; 6] = ["tiny-smollm3", "tiny-mistral", "tiny-qwen2", "tiny-qwen3", "tiny-llama", "tiny-t5"];
 
 /// A file or folder written by `tools/references.py`.
 pub fn reference(name: &str) -> PathBuf {
@@ -51,6 +51,7 @@ pub fn run(batcher: &mut Batcher, requests: &[(Vec<u32>, Decoding)]) -> Vec<Repl
                 Output::Text(text) => pieces.push(text.clone()),
                 Output::Finished(finish) => return Reply { pieces, finish: finish.clone() },
                 Output::Failed(error) => panic!("{error}"),
+                Output::Logits(_) => panic!("no choice was asked for"),
             }
         }
         panic!("a request never ended")

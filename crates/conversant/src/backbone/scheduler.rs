@@ -54,6 +54,7 @@ pub(super) fn run(mut batcher: Batcher, queue: &Receiver<Order>) {
             let is_last = !matches!(output, Output::Text(_));
             job.send(match output {
                 Output::Text(text) => Ok(Piece::Text(text)),
+                Output::Logits(_) => unreachable!(),
                 Output::Failed(error) => Err(error.into()),
                 Output::Finished(finish) => Ok(Piece::End(Usage {
                     prompt: job.prompt.text.clone(),
