@@ -167,7 +167,9 @@ BOUND = re.compile(
     re.IGNORECASE,
 )
 # Before the verb, these make it part of a condition or of some other clause than the claim.
-CLAUSE = re.compile(r"\b(if|when|whether|unless|once|while|that|which|who|what|how|where|some|many|no)\b", re.IGNORECASE)
+CLAUSE = re.compile(
+    r"\b(if|when|whether|unless|once|while|that|which|who|what|how|where|some|many|no)\b", re.IGNORECASE
+)
 # Such a sentence speaks of the passages, or is no plain statement.
 NO_STATEMENT = re.compile(r"passage|document|\bI\b|[?:*()]|^\W|^\d|^(yes|no)\b", re.IGNORECASE)
 NEAR_VERBATIM = 0.8

@@ -1,12 +1,13 @@
 //! `eval`: runs an experiment file, and reports on what has been run.
 
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clap::{Args, value_parser};
 use conversant::Settings;
-use conversant_lab::{Experiment, Pace};
+use conversant_lab::{Experiment, Pace, Subset};
 
 use crate::show::{self, Format};
 
@@ -20,6 +21,15 @@ pub struct Eval {
     /// The folder that the run is kept in, and resumed from [default: runs/ and the file's name]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// What {split} stands for in the paths of its sets
+    #[arg(long, value_name = "NAME", default_value = "test")]
+    split: String,
+    /// Run and report only this set or pool; may be repeated
+    #[arg(long = "set", value_name = "NAME")]
+    sets: Vec<String>,
+    /// Take at most this many cases of each set
+    #[arg(long, value_name = "N")]
+    limit: Option<NonZeroUsize>,
     /// Answer only this share of the cases, such as 2/4, and score nothing
     #[arg(long, value_name = "K/N", value_parser = shard)]
     shard: Option<[usize; 2]>,
@@ -48,10 +58,10 @@ fn minutes(text: &str) -> Result<Duration, &'static str> {
 }
 
 pub async fn run(settings: &Settings, format: Format, eval: Eval) -> Result<()> {
-    let Eval { file, data, out, shard, merge, report, minutes, jobs } = eval;
+    let Eval { file, data, out, split, sets, limit, shard, merge, report, minutes, jobs } = eval;
     let data = data.unwrap_or_else(|| file.parent().unwrap_or(&file).to_owned());
     let out = out.unwrap_or_else(|| Path::new("runs").join(file.file_stem().unwrap_or_default()));
-    let experiment = Experiment::open(&file, &data, &out, &merge, settings)?;
+    let experiment = Experiment::open(&file, &data, &out, &merge, &Subset { split, sets, limit }, settings)?;
     if !report && merge.is_empty() {
         let ran = experiment.run(Pace { shard: shard.unwrap_or([1, 1]), jobs: jobs.into(), time: minutes }).await?;
         show::aside(format!("{} new replies in {:.1} s", ran.replies, ran.seconds));
@@ -68,6 +78,9 @@ pub async fn run(settings: &Settings, format: Format, eval: Eval) -> Result<()> 
     let results = experiment.report()?;
     if format.json { show::json(&results) } else { show::line(show::printable(&results.to_string())) }?;
     show::aside(format!("the report is {}, beside results.json and results.csv", out.join("report.html").display()));
+    if let unmet @ 1.. = results.unmet() {
+        show::aside(format!("{unmet} replies do not meet `expect`; {} says why", out.join("failures.jsonl").display()));
+    }
     let failed = results.failed();
     ensure!(failed == 0, "{failed} replies failed; the report says why, and another run tries them again");
     Ok(())

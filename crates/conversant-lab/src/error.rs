@@ -24,6 +24,10 @@ pub enum LabError {
     Unknown { what: &'static str, name: String, known: String },
     #[error("every case of the set {set} occurs among the examples or training data; test on another split")]
     AllLeaked { set: String },
+    #[error("cannot read the case {id} in {}: {cause}", path.display())]
+    Case { path: PathBuf, id: String, cause: String },
+    #[error("{} holds no cases; give each a folder with a case.json or a cases.jsonl", path.display())]
+    NoCases { path: PathBuf },
     #[error("cannot use {}: {cause}", path.display())]
     File { path: PathBuf, cause: std::io::Error },
     #[error("line {line} of {} is damaged: {cause}; delete that line", path.display())]

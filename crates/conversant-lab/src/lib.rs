@@ -35,7 +35,7 @@ mod training;
 mod words;
 
 pub use error::{LabError, Result};
-pub use experiment::{Experiment, Pace, Ran};
+pub use experiment::{Experiment, Pace, Ran, Subset};
 pub use fluency::Fluency;
 pub use metrics::{Entities, Grounding, Labelled, Unigrams};
 pub use rating::{Criterion, Line, Panel, Protocol, Selection, Summary, Task};

@@ -97,6 +97,76 @@ fn a_mistake_in_the_file_is_named_before_anything_runs() {
     lab(EXPERIMENT).run("eval one.toml --temperature 0", "").fails_with("[settings]");
 }
 
+const REPLAYED: &str = r#"
+settings = { without = ["emotion", "topic", "persona", "event"] }
+backbones = [{ name = "reference", replay = true }]
+systems = [{ name = "grounded" }]
+sets = [
+    { name = "office", pool = "both", path = "office/{split}.jsonl", docs = ["office/docs"], limit = 2 },
+    { name = "folders", pool = "both", path = "folders", format = "cases" },
+]
+"#;
+
+#[test]
+fn replayed_references_are_checked_against_gold_files_and_expectations() {
+    const HOLIDAY: &str = "Employees get 27 days of holiday each year.";
+    const KETTLE: &str = "The kettle holds two litres of water.";
+    let home = Home::new();
+    home.write("one.toml", REPLAYED);
+    home.write("office/docs/holiday.txt", HOLIDAY);
+    let lines = [
+        json!({ "dialogue": ["How much holiday do employees get?"], "response": HOLIDAY, "gold": ["holiday.txt"] }),
+        json!({ "dialogue": ["What is the boiling point of mercury?"], "gold": [] }),
+        json!({ "dialogue": ["This is beyond the limit."], "gold": [] }),
+    ];
+    home.write("office/validation.jsonl", &lines.map(|line| line.to_string()).join("\n"));
+    home.write("folders/kitchen/docs/manual/kettle.txt", KETTLE);
+    let line = |id, expect| {
+        let asked = ["How much water does the kettle hold?"];
+        json!({ "id": id, "dialogue": asked, "response": KETTLE, "gold": ["manual/kettle.txt"], "expect": expect })
+    };
+    let met = line(
+        "met",
+        json!({ "contains": ["TWO litres"], "any": ["jug", "kettle"], "lacks": ["1"], "grounding": "cited" }),
+    );
+    home.write("folders/kitchen/cases.jsonl", &format!("{met}\n{}", line("unmet", json!({ "lacks": ["water"] }))));
+    home.write(
+        "folders/played/case.json",
+        r#"{"conversations": [["Hello!", "Goodbye."]], "expect": {"lacks": ["27"]}}"#,
+    );
+
+    let eval = "eval one.toml --split validation --json";
+    let results = home.run(eval, "").ok().json().remove(0);
+    let pool = &results["groups"][2];
+    assert!(pool["set"] == "both" && pool["answered"] == 5, "{pool}");
+    let estimates = pool["rows"][0]["estimates"].as_array().unwrap();
+    let value =
+        |name: &str| estimates.iter().find(|estimate| estimate["name"] == name).unwrap()["value"].as_f64().unwrap();
+    for (name, want) in [
+        ("gold-retrieved", 100.0),
+        ("delivered", 100.0),
+        ("abstention", 100.0),
+        ("false-abstention", 0.0),
+        ("passed", 67.0),
+    ] {
+        assert_eq!(value(name).round(), want, "{name}");
+    }
+    let failure: Value = serde_json::from_str(&home.read("runs/one/failures.jsonl")).unwrap();
+    assert!(
+        failure["id"] == "kitchen/unmet#1" && failure["unmet"] == json!(["should not contain \"water\""]),
+        "{failure}"
+    );
+    let played = records(&home, "runs/one").into_iter().find(|record| record["id"] == "played").unwrap();
+    assert_eq!(played["earlier_replies"].as_array().unwrap().len(), 1);
+
+    let part = home.run(&format!("{eval} --set office"), "").ok();
+    assert!(part.err.contains("0 new replies") && part.json()[0]["groups"].as_array().unwrap().len() == 1);
+    home.write("folders/kitchen/docs/manual/kettle.txt", &format!("{KETTLE} It is blue."));
+    assert!(home.run(eval, "").ok().err.contains("2 new replies"));
+    home.write("folders/kitchen/cases.jsonl", &line("typo", json!({ "contain": ["two"] })).to_string());
+    home.run(eval, "").fails_with("unknown field `contain`");
+}
+
 /// A run in which `plain` always says "first" and `grounded` "second", after one failure that is tried again.
 fn rated_run() -> (Home, Upstream) {
     let upstream = Upstream::start();

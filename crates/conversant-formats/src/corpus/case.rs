@@ -1,6 +1,7 @@
 //! Cuts conversations into what a system is asked, and what it should answer.
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use super::{Conversation, Corpus, Labels};
 use crate::{Dialogue, Message};
@@ -31,6 +32,9 @@ pub struct Case {
     /// Those of the conversation, and of the turn that is answered.
     #[serde(skip_serializing_if = "Labels::is_empty")]
     pub labels: Labels,
+    /// The [`Conversation::checks`], if this is its last reply.
+    #[serde(flatten)]
+    pub checks: Map<String, Value>,
 }
 
 impl Corpus {
@@ -58,6 +62,7 @@ impl Conversation {
             let text = turns.iter().map(|turn| turn.text.as_str()).collect::<Vec<_>>().join("\n");
             if is_own(turns[0].speaker) { Message::assistant(text) } else { Message::user(text) }
         });
+        let checks = if place + 1 == self.utterances.len() { self.checks.clone() } else { Map::new() };
         Case {
             id: format!("{}#{place}", self.id),
             conversation: self.id.clone(),
@@ -65,9 +70,10 @@ impl Conversation {
                 messages: self.instructions.iter().cloned().chain(messages).collect(),
                 user: self.user.clone(),
                 knowledge: reply.knowledge.clone(),
-                response: Some(reply.text.clone()),
+                response: Some(reply.text.clone()).filter(|text| !text.is_empty() || checks.is_empty()),
             },
             labels: self.labels.clone().into_iter().chain(history[place - 1].labels.clone()).collect(),
+            checks,
         }
     }
 }

@@ -20,6 +20,8 @@ pub struct Conversation {
     pub instructions: Vec<Message>,
     /// The name under which the user is remembered.
     pub user: Option<String>,
+    /// What its last reply is checked against: a record's `gold`, `unsupported`, `expect` and `kind`, as written.
+    pub checks: serde_json::Map<String, serde_json::Value>,
 }
 
 /// One turn.

@@ -35,6 +35,9 @@ const LABEL_FIELDS: [(&str, &str); 6] = [
     ("listener persona", "assistant-persona"),
 ];
 
+/// The fields that say what a reply is checked against.
+const CHECK_FIELDS: [&str; 4] = ["gold", "unsupported", "expect", "kind"];
+
 fn format_rank(name: &str) -> Option<usize> {
     [".jsonl", ".ndjson", ".parquet", ".json"].iter().position(|extension| name.ends_with(extension))
 }
@@ -73,7 +76,13 @@ impl<const OWN: bool> TryFrom<Map<String, Value>> for Record<OWN> {
             fields.entry("dialogue").or_insert(turns);
         }
         let has_roles = fields.get("messages").is_some_and(|messages| !messages.is_null());
+        let mut checks = Map::from_iter(CHECK_FIELDS.into_iter().filter_map(|field| fields.remove_entry(field)));
+        checks.retain(|_, value| OWN && !value.is_null());
         let Dialogue { messages, user, knowledge, response } = Dialogue::from_value(fields.into())?;
+        // A reply that can be checked without a reference needs none.
+        let is_checkable = checks.contains_key("gold") || checks.contains_key("expect");
+        let awaits_reply = messages.last().is_some_and(|last| last.role == Role::User);
+        let response = response.or_else(|| (is_checkable && awaits_reply).then(String::new));
         let is_whole = !OWN && !has_roles && response.is_none();
         let (instructions, said): (Vec<_>, Vec<_>) = messages
             .into_iter()
@@ -89,7 +98,7 @@ impl<const OWN: bool> TryFrom<Map<String, Value>> for Record<OWN> {
             _ if is_whole => {}
             _ => return Err(DialogueError::NoResponse),
         }
-        Ok(Self(Conversation { instructions, user, ..conversation }))
+        Ok(Self(Conversation { instructions, user, checks, ..conversation }))
     }
 }
 

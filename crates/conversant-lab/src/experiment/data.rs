@@ -7,7 +7,8 @@ use conversant::{Example, Glossary, Settings};
 use conversant_formats::{Case, Corpus, Dataset, DialogueSet, Replies, Seen, Split, open, read_lines, read_table};
 use conversant_nn::Tokenizer;
 
-use super::file::{Examples, File, Set, Shots};
+use super::cases::{self, TestCase};
+use super::file::{CASES, Examples, File, Set, Shots};
 use crate::ledger::digest;
 use crate::{Entities, LabError, Result, Scorer, Unigrams};
 
@@ -17,8 +18,9 @@ pub(super) struct Data {
     pub sets: Vec<Cases>,
 }
 
+#[derive(Default)]
 pub(super) struct Cases {
-    pub cases: Vec<Case>,
+    pub cases: Vec<TestCase>,
     /// The conversations of the split, and how many of them were left out as seen.
     pub conversations: usize,
     pub leaked: usize,
@@ -57,16 +59,21 @@ impl Data {
             examples.entry(method.shots_kind()).or_default().extend(shots);
         }
         examples.retain(|_, examples| !examples.is_empty());
-        let limit = file.limit.map_or(usize::MAX, usize::from);
-        let sets =
-            file.sets.iter().map(|set| Cases::read(set, folder, &seen, limit, settings)).collect::<Result<_>>()?;
+        let sets = file.sets.iter().map(|set| Cases::read(set, folder, &seen, settings)).collect::<Result<_>>()?;
         Ok(Self { examples, sets })
     }
 }
 
 impl Cases {
-    fn read(set: &Set, folder: &Path, seen: &Seen, limit: usize, settings: &Settings) -> Result<Self> {
-        let mut test = corpus(&set.format, &folder.join(&set.path), set.split.as_deref())?;
+    fn read(set: &Set, folder: &Path, seen: &Seen, settings: &Settings) -> Result<Self> {
+        let (path, limit) = (folder.join(&set.path), set.limit.map_or(usize::MAX, usize::from));
+        if set.format == CASES {
+            let mut cases = cases::read_folders(&path)?;
+            let conversations = cases.len();
+            cases.truncate(limit);
+            return Ok(Self { cases, conversations, ..Self::default() });
+        }
+        let mut test = corpus(&set.format, &path, set.split.as_deref())?;
         let (conversations, mut scorer) = (test.conversations.len(), Scorer::default());
         let knowledge = test.conversations.iter().filter(|_| set.index_knowledge).flat_map(|one| {
             let topic = one.labels.get("topic").and_then(|topics| topics.first()).map_or("text", String::as_str);
@@ -99,6 +106,7 @@ impl Cases {
         if cases.is_empty() {
             return Err(LabError::AllLeaked { set: set.name.clone() });
         }
+        let cases = cases.into_iter().map(|case| TestCase::new(case, &path)).collect::<Result<_>>()?;
         Ok(Self { cases, conversations, leaked: conversations - test.conversations.len(), scorer, knowledge })
     }
 
@@ -126,7 +134,8 @@ fn described(mut case: Case, glossary: &Glossary, tokenizer: &Tokenizer) -> Resu
 }
 
 fn corpus(format: &str, path: &Path, split: Option<&str>) -> Result<Corpus> {
-    let unknown = || LabError::unknown("format", format, DialogueSet::ALL.map(DialogueSet::name));
+    let unknown =
+        || LabError::unknown("format", format, DialogueSet::ALL.map(DialogueSet::name).into_iter().chain([CASES]));
     let split = split.map(|name| {
         Split::named(name).ok_or_else(|| LabError::unknown("split", name, ["train", "validation", "test"]))
     });

@@ -4,11 +4,14 @@ use std::collections::{BTreeMap, HashSet};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use conversant::Settings;
 use conversant_formats::Replies;
 use serde::{Deserialize, Serialize};
 
+use super::Subset;
 use crate::{LabError, Result};
+
+/// The format of a folder of case folders.
+pub(super) const CASES: &str = "cases";
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
@@ -35,11 +38,20 @@ pub(super) struct File {
     pub shots: Vec<Shots>,
     #[serde(default)]
     pub tables: Vec<Table>,
+    /// Those of which the run leaves out a set.
+    #[serde(skip)]
+    partial_pools: HashSet<String>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Default, Deserialize)]
 pub(super) struct Backbone {
     pub name: String,
+    /// Whether it is no model, and answers each case with that case's reference.
+    #[serde(default)]
+    pub replay: bool,
+    /// Sets and pools; all without any.
+    #[serde(default)]
+    pub sets: Vec<String>,
     #[serde(flatten)]
     pub settings: toml::Table,
 }
@@ -53,6 +65,10 @@ pub(super) struct Set {
     pub path: PathBuf,
     pub split: Option<String>,
     pub replies: Option<Replies>,
+    /// In place of the file's.
+    pub limit: Option<NonZeroUsize>,
+    /// The name under which it is also reported together with other sets.
+    pub pool: Option<String>,
     /// A path with the set's train split.
     pub training: Option<PathBuf>,
     pub entities: Option<PathBuf>,
@@ -81,7 +97,7 @@ pub(super) struct System {
     pub method: Option<String>,
     #[serde(default)]
     pub without: Vec<String>,
-    /// All without any.
+    /// Sets and pools; all without any.
     #[serde(default)]
     pub sets: Vec<String>,
 }
@@ -130,23 +146,23 @@ fn own_format() -> String {
 
 impl Set {
     pub fn has_documents(&self) -> bool {
-        !self.docs.is_empty() || !self.collection.is_empty()
+        self.has_files() || !self.collection.is_empty()
     }
 
-    /// `settings` with its documents, whose paths start from `data`.
-    pub fn applied_to(&self, settings: &Settings, data: &Path) -> Settings {
-        let docs = self.docs.iter().map(|path| data.join(path)).collect();
-        Settings { docs, collection: self.collection.clone(), ..settings.clone() }
+    /// Whether its documents are files for the experiment to index, and not a stored collection.
+    pub fn has_files(&self) -> bool {
+        !self.docs.is_empty() || self.index_knowledge || self.format == CASES
+    }
+
+    /// Whether it or its pool is among `names`. An empty list means all.
+    pub fn is_among(&self, names: &[String]) -> bool {
+        names.is_empty() || names.iter().any(|name| *name == self.name || Some(name) == self.pool.as_ref())
     }
 }
 
 impl System {
     pub fn method(&self) -> &str {
         self.method.as_deref().unwrap_or(&self.name)
-    }
-
-    pub fn runs_on(&self, set: &str) -> bool {
-        self.sets.is_empty() || self.sets.iter().any(|name| name == set)
     }
 }
 
@@ -158,16 +174,65 @@ impl File {
         checked.map_err(|cause| LabError::Experiment { path: path.to_owned(), cause })
     }
 
+    /// The name and the sets of each pool that the run has whole.
+    pub fn pools(&self) -> Vec<(&String, Vec<&Set>)> {
+        let mut seen = HashSet::<&String>::from_iter(&self.partial_pools);
+        let names = self.sets.iter().filter_map(|set| set.pool.as_ref()).filter(|name| seen.insert(*name));
+        let named = names.map(|name| (name, self.sets.iter().filter(|set| set.pool.as_ref() == Some(name)).collect()));
+        named.chain(self.pooled.iter().map(|name| (name, self.sets.iter().collect()))).collect()
+    }
+
+    /// The names of its sets and pools.
+    fn set_names(&self) -> std::result::Result<Vec<&str>, String> {
+        distinct("set", self.sets.iter().map(|set| &set.name).chain(self.pools().into_iter().map(|(name, _)| name)))
+    }
+
+    /// Keeps only what `subset` asks for, and settles each set's path and limit.
+    pub fn narrow(&mut self, subset: &Subset) -> std::result::Result<(), String> {
+        all_known("set", &subset.sets, &self.set_names()?)?;
+        let everything = subset.sets.is_empty() || self.pooled.as_ref().is_some_and(|name| subset.sets.contains(name));
+        let (kept, left_out): (Vec<_>, Vec<_>) =
+            std::mem::take(&mut self.sets).into_iter().partition(|set| everything || set.is_among(&subset.sets));
+        self.sets = kept;
+        // Part of a pool must not pass for the whole.
+        self.pooled.take_if(|_| !left_out.is_empty());
+        self.partial_pools = left_out.into_iter().filter_map(|set| set.pool).collect();
+        for set in &mut self.sets {
+            set.path = set.path.to_string_lossy().replace("{split}", &subset.split).into();
+            set.limit = set.limit.or(self.limit).into_iter().chain(subset.limit).min();
+        }
+        // A table shows what there is of such a pool, set by set.
+        for set in
+            self.sets.iter().filter(|set| set.pool.as_ref().is_some_and(|pool| self.partial_pools.contains(pool)))
+        {
+            let tables = self.tables.iter_mut().filter(|table| !table.sets.is_empty() && set.is_among(&table.sets));
+            tables.for_each(|table| table.sets.push(set.name.clone()));
+        }
+        let names = Vec::from_iter(self.set_names()?.into_iter().map(str::to_owned));
+        self.tables.retain(|table| table.sets.is_empty() || table.sets.iter().any(|name| names.contains(name)));
+        Ok(())
+    }
+
     fn check(&self) -> std::result::Result<(), String> {
-        let sets = distinct("set", self.sets.iter().map(|set| &set.name).chain(&self.pooled))?;
+        let sets = self.set_names()?;
         let systems = distinct("system", self.systems.iter().map(|system| &system.name))?;
         distinct("backbone", self.backbones.iter().map(|backbone| &backbone.name))?;
         if self.sets.is_empty() || systems.is_empty() {
             return Err("it needs at least one of [[sets]] and one of [[systems]]".into());
         }
-        all_known("set", self.systems.iter().flat_map(|system| &system.sets), &sets)?;
-        if self.pooled.is_some() && self.systems.iter().any(|system| !system.sets.is_empty()) {
-            return Err("with `pooled`, every system must run on every set".into());
+        let choices = self.systems.iter().map(|system| (&system.name, &system.sets));
+        for (name, chosen) in choices.chain(self.backbones.iter().map(|backbone| (&backbone.name, &backbone.sets))) {
+            all_known("set", chosen, &sets)?;
+            for (pool, members) in self.pools() {
+                if members.iter().any(|set| set.is_among(chosen) != members[0].is_among(chosen)) {
+                    return Err(format!("{name:?} must run on all of the sets pooled as {pool:?}, or on none"));
+                }
+            }
+        }
+        if let Some(set) = self.sets.iter().find(|set| {
+            set.format == CASES && !(set.docs.is_empty() && set.collection.is_empty() && !set.index_knowledge)
+        }) {
+            return Err(format!("the cases of {:?} have their own documents; give the set none", set.name));
         }
         let scales = crate::rating::SCALES.map(|criterion| criterion.name);
         all_known("criterion", self.sets.iter().flat_map(|set| &set.criteria), &scales)?;

@@ -8,6 +8,7 @@ use conversant::{Likelihood, Settings};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::marks::without_marks;
 use crate::ledger::{self, Ledger};
 use crate::{LabError, Result};
 
@@ -25,6 +26,9 @@ pub(super) struct Record<Turn> {
     pub id: String,
     pub error: Option<String>,
     pub reference: Option<Likelihood>,
+    /// In a played case, the system's replies before the last.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier_replies: Vec<String>,
     pub turn: Option<Turn>,
 }
 
@@ -35,6 +39,29 @@ pub(super) struct Outcome {
     pub grounding: String,
     pub knowledge: Vec<Found>,
     pub citations: Vec<Cited>,
+    #[serde(default)]
+    pub quoted: bool,
+    pub action: Option<String>,
+    #[serde(default)]
+    pub sentences: Vec<Sentence>,
+    #[serde(default)]
+    pub seconds: Seconds,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Sentence {
+    pub text: String,
+    pub standing: String,
+}
+
+#[derive(Default, Deserialize)]
+pub(super) struct Seconds {
+    pub prompt: Option<f64>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Source {
+    pub path: PathBuf,
 }
 
 #[derive(Deserialize)]
@@ -42,12 +69,28 @@ pub(super) struct Found {
     pub kind: String,
     pub text: String,
     pub origin: String,
+    pub source: Option<Source>,
 }
 
 #[derive(Deserialize)]
 pub(super) struct Cited {
     pub number: usize,
     pub passage: String,
+    #[serde(default)]
+    pub path: PathBuf,
+}
+
+impl Outcome {
+    /// The reply without its marks. A number in brackets that cites nothing is part of the text.
+    pub fn unmarked(&self) -> String {
+        let is_cited = |mark: &str| self.citations.iter().any(|cited| mark.parse() == Ok(cited.number));
+        without_marks(&self.reply, |mark| mark == "?" || is_cited(mark))
+    }
+
+    /// The passages that the model was given.
+    pub fn retrieved(&self) -> impl Iterator<Item = &Found> {
+        self.knowledge.iter().filter(|found| found.origin == "retrieved")
+    }
 }
 
 #[derive(Serialize, Deserialize)]

@@ -3,14 +3,18 @@
 
 use std::cell::Cell;
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use conversant::{Dialogue, Engine, Progress, Unit};
-use conversant_formats::Case;
+use conversant::{Dialogue, Engine, Message, Progress, Settings, Turn, Unit};
 use futures::{StreamExt, TryStreamExt};
 
+use super::cases::{Script, TestCase};
+use super::file::Set;
 use super::folder::{Outcome, Record};
-use super::{Arm, Backbone, Experiment};
+use super::replay::Replay;
+use super::{Arm, Backbone, Experiment, indexing};
 use crate::ledger::Ledger;
 use crate::{LabError, Result};
 
@@ -43,7 +47,9 @@ pub struct Ran {
 /// A case, and those of its set's arms that have yet to answer it.
 struct Work<'a> {
     place: usize,
-    case: &'a Case,
+    case: &'a TestCase,
+    /// The name of the collection with its documents; empty for none.
+    collection: String,
     arms: Vec<&'a Arm<'a>>,
 }
 
@@ -54,16 +60,20 @@ impl Experiment {
         for backbone in &self.backbones {
             let arms = self.file.sets.iter().map(|set| self.arms(backbone, set)).collect::<Result<Vec<_>>>()?;
             let sets: Vec<_> = arms.iter().zip(&self.data.sets).filter(|(arms, _)| !arms.is_empty()).collect();
-            // Sets with the same documents share an engine.
-            let documents = |arms: &[Arm]| (arms[0].set.docs.clone(), arms[0].set.collection.clone());
-            let groups: Vec<_> = sets.chunk_by(|a, b| documents(a.0) == documents(b.0)).collect();
-            for group in &groups {
+            // An engine has one store, so there are two only where some sets have files and others a stored collection.
+            let has_files = self.file.sets.iter().any(Set::has_files);
+            let is_apart = |set: &Set| set.has_files() || has_files && !set.has_documents();
+            let (apart, stored): (Vec<_>, Vec<_>) = sets.into_iter().partition(|(arms, _)| is_apart(arms[0].set));
+            let own_store = indexing::with_own_store(&backbone.settings, &self.folder.path);
+            let mut groups = vec![(apart, own_store), (stored, backbone.settings.clone())];
+            groups.retain(|(sets, _)| !sets.is_empty());
+            for (group, settings) in &groups {
                 let work = group.iter().flat_map(|(arms, cases)| missing(arms, &cases.cases, &records, pace.shard));
                 // Set by set in turn, so that a run that is stopped has as many of each.
                 let mut work: Vec<_> = work.collect();
                 work.sort_by_key(|work| work.place);
                 let time = pace.time.map(|time| time / (self.backbones.len() * groups.len()) as u32);
-                self.answer(backbone, &work, &ledger, Pace { time, ..pace }, &mut ran).await?;
+                self.answer(backbone, settings, &work, &ledger, Pace { time, ..pace }, &mut ran).await?;
             }
         }
         Ok(ran)
@@ -72,17 +82,28 @@ impl Experiment {
     async fn answer(
         &self,
         backbone: &Backbone,
+        settings: &Settings,
         work: &[Work<'_>],
         ledger: &Ledger,
         pace: Pace,
         ran: &mut Ran,
     ) -> Result<()> {
-        let Some(set) = work.first().map(|first| first.arms[0].set) else { return Ok(()) };
-        let engine = Engine::load(set.applied_to(&backbone.settings, &self.data_folder))?;
+        if work.is_empty() {
+            return Ok(());
+        }
+        let replay = backbone.replay.then(Arc::<Replay>::default);
+        let engine = match replay.clone() {
+            Some(replay) => Engine::with_backbone(settings.clone(), replay)?,
+            None => Engine::load(settings.clone())?,
+        };
         let mut engines = HashMap::new();
-        for arm in work.iter().flat_map(|work| &work.arms) {
-            if !engines.contains_key(&arm.system.name) {
-                engines.entry(&arm.system.name).or_insert(engine.vary(arm.variation())?).prepare()?;
+        for Work { case, collection, arms, .. } in work {
+            for arm in arms {
+                if let Entry::Vacant(entry) = engines.entry((arm.system.name.as_str(), collection.as_str())) {
+                    let engine = entry.insert(engine.vary(arm.variation(collection))?);
+                    indexing::add(engine.documents(), indexing::paths(arm.set, case))?;
+                    engine.prepare()?;
+                }
             }
         }
 
@@ -98,9 +119,12 @@ impl Experiment {
                 total,
             })
         };
-        let answer = async |Work { case, arms, .. }: &Work<'_>| {
+        let answer = async |Work { case, collection, arms, .. }: &Work<'_>| {
+            if let Some(replay) = &replay {
+                replay.set(case.dialogue.response.as_deref().unwrap_or_default());
+            }
             for arm in arms {
-                let record = self.record(&engines[&arm.system.name], arm, case).await;
+                let record = self.record(&engines[&(arm.system.name.as_str(), collection.as_str())], arm, case).await;
                 ledger.append(&record)?;
                 done.set(done.get() + 1);
                 report();
@@ -114,18 +138,23 @@ impl Experiment {
         };
         report();
         let in_time = work.iter().take_while(|_| pace.time.is_none_or(|time| start.elapsed() < time));
-        futures::stream::iter(in_time).map(&answer).buffer_unordered(pace.jobs).try_collect::<()>().await?;
+        let jobs = if backbone.replay { 1 } else { pace.jobs };
+        futures::stream::iter(in_time).map(&answer).buffer_unordered(jobs).try_collect::<()>().await?;
         ran.replies += done.get() as usize;
         ran.failed += failed.get();
         ran.seconds += start.elapsed().as_secs_f64();
         Ok(())
     }
 
-    async fn record(&self, engine: &Engine, arm: &Arm<'_>, case: &Case) -> Record<conversant::Turn> {
+    async fn record(&self, engine: &Engine, arm: &Arm<'_>, case: &TestCase) -> Record<Turn> {
         // The system gets neither the reference nor an identity to remember by.
         let knowledge = case.dialogue.knowledge.clone().filter(|_| arm.set.give_knowledge);
         let dialogue = Dialogue { messages: case.dialogue.messages.clone(), knowledge, ..Dialogue::default() };
+        let (key, mut earlier_replies) = (arm.key(case), Vec::new());
         let answered = async {
+            if let Some(script) = &case.script {
+                return Ok((play(engine, script, &key, &mut earlier_replies).await?, None));
+            }
             let turn = engine.reply(&dialogue).await?;
             match case.dialogue.response.as_deref().filter(|_| self.file.reference_perplexity) {
                 Some(reference) => Ok((turn, engine.score(&dialogue, reference).await?)),
@@ -138,19 +167,41 @@ impl Experiment {
         };
         let [backbone, set, system, id] =
             [&arm.backbone.name, &arm.set.name, &arm.system.name, &case.id].map(String::clone);
-        Record { key: arm.key(case), backbone, set, system, id, error, reference, turn }
+        Record { key, backbone, set, system, id, error, reference, earlier_replies, turn }
     }
+}
+
+/// Sends the script's messages in order, and returns the last turn. Its user is remembered as `identity`, which no
+/// other case or system shares.
+async fn play(
+    engine: &Engine,
+    script: &Script,
+    identity: &str,
+    earlier_replies: &mut Vec<String>,
+) -> conversant::Result<Turn> {
+    let mut last: Option<Turn> = None;
+    for conversation in &script.conversations {
+        let mut dialogue = Dialogue { user: script.user.as_ref().map(|_| identity.to_owned()), ..Dialogue::default() };
+        for message in conversation {
+            earlier_replies.extend(last.take().map(|turn| turn.reply));
+            dialogue.messages.push(Message::user(message));
+            let turn = last.insert(engine.reply(&dialogue).await?);
+            dialogue.messages.push(Message::assistant(&turn.reply));
+        }
+    }
+    last.ok_or(conversant::Error::NothingToAnswer)
 }
 
 fn missing<'a>(
     arms: &'a [Arm<'a>],
-    cases: &'a [Case],
+    cases: &'a [TestCase],
     records: &HashMap<String, Record<Outcome>>,
     [shard, of]: [usize; 2],
 ) -> Vec<Work<'a>> {
     let work = cases.iter().enumerate().skip(shard - 1).step_by(of).map(|(place, case)| {
         let is_missing = |arm: &&Arm| records.get(&arm.key(case)).is_none_or(|record| record.error.is_some());
-        Work { place, case, arms: arms.iter().filter(is_missing).collect() }
+        let collection = indexing::collection(arms[0].backbone, arms[0].set, case);
+        Work { place, case, collection, arms: arms.iter().filter(is_missing).collect() }
     });
     work.filter(|work| !work.arms.is_empty()).collect()
 }

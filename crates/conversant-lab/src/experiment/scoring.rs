@@ -4,12 +4,13 @@
 use std::collections::{BTreeSet, HashMap};
 
 use conversant::Likelihood;
-use conversant_formats::{Case, letters_and_digits};
+use conversant_formats::letters_and_digits;
 
+use super::cases::TestCase;
 use super::data::Cases;
 use super::file::Table;
 use super::folder::{Outcome, Record};
-use super::{Arm, Experiment};
+use super::{Arm, Experiment, document_metrics};
 use crate::ledger::{self, Ledger, digest};
 use crate::metrics::f1;
 use crate::report::{Answer, Answered, Group, Results, Row, Scored};
@@ -26,15 +27,15 @@ type Records<'a> = Vec<&'a Record<Outcome>>;
 /// The cases that all of a group's systems have answered, and what became of the others.
 #[derive(Default)]
 struct Sample<'a> {
-    done: Vec<(&'a Case, Records<'a>)>,
+    done: Vec<(&'a TestCase, Records<'a>)>,
     conversations: usize,
     leaked: usize,
     not_run: usize,
 }
 
 impl Sample<'_> {
-    fn add(&mut self, other: Self) {
-        self.done.extend(other.done);
+    fn add(&mut self, other: &Self) {
+        self.done.extend(other.done.iter().cloned());
         self.conversations += other.conversations;
         self.leaked += other.leaked;
         self.not_run += other.not_run;
@@ -42,15 +43,19 @@ impl Sample<'_> {
 }
 
 impl Experiment {
-    /// Scores what has been run, and writes `results.json`, `results.csv` and `report.html` into the run's folder.
+    /// Scores what has been run, and writes `results.json`, `results.csv`, `failures.jsonl` and `report.html`
+    /// into the run's folder.
     pub fn report(&self) -> Result<Results> {
         let (records, mut groups) = (self.folder.records()?, Vec::new());
         let mut tables = self.file.tables.clone();
         tables.extend(tables.is_empty().then(Table::default));
         for backbone in &self.backbones {
-            let (mut pool, mut whole) = (Vec::new(), Sample::default());
+            let mut samples = HashMap::new();
             for (set, cases) in self.file.sets.iter().zip(&self.data.sets) {
                 let arms = self.arms(backbone, set)?;
+                if arms.is_empty() {
+                    continue;
+                }
                 let answered = |case| {
                     Some((case, arms.iter().map(|arm| records.get(&arm.key(case))).collect::<Option<Records>>()?))
                 };
@@ -62,12 +67,14 @@ impl Experiment {
                     not_run: cases.cases.len() - done.len(),
                     done,
                 };
-                groups.extend((!arms.is_empty()).then(|| self.group(&arms, scorer, &sample, &tables)).transpose()?);
-                whole.add(sample);
-                pool = arms;
+                groups.push(self.group(&arms, scorer, &sample, &tables)?);
+                samples.insert(&set.name, (arms, sample));
             }
-            if let Some(name) = &self.file.pooled {
-                let group = self.group(&pool, &Scorer::default(), &whole, &tables)?;
+            for (name, sets) in self.file.pools() {
+                let members = Vec::from_iter(sets.iter().filter_map(|set| samples.get(&set.name)));
+                let (Some((arms, _)), mut whole) = (members.last(), Sample::default()) else { continue };
+                members.iter().for_each(|(_, sample)| whole.add(sample));
+                let group = self.group(arms, &Scorer::default(), &whole, &tables)?;
                 // Its cases stand under their own sets, and must not be rated twice.
                 groups.push(Group { set: name.clone(), cases: Vec::new(), ..group });
             }
@@ -91,8 +98,11 @@ impl Experiment {
         for (index, (arm, replies)) in arms.iter().zip(&replies).enumerate() {
             let items = replies.iter().zip(&cases).map(|(reply, case)| Item::answering(reply, &case.dialogue));
             let items: Vec<_> = items.collect();
-            let mut card = scorer.score(&items);
-            card.insert(f1::at_equal_length(&items, &shortest));
+            let mut card = Scorecard::default();
+            if cases.is_empty() || cases.iter().any(|case| case.dialogue.response.is_some()) {
+                card = scorer.score(&items);
+                card.insert(f1::at_equal_length(&items, &shortest));
+            }
             if let Some(model) = &self.perplexity_model {
                 card.extend(fluency::tallies(
                     model,
@@ -100,6 +110,11 @@ impl Experiment {
                 ));
             }
             add_knowledge(&mut card, arm, &cases, &of_arm(index));
+            let turns = of_arm(index).into_iter().map(|record| record.turn.as_ref());
+            card.extend(document_metrics::tallies(
+                &Vec::from_iter(cases.iter().copied().zip(turns)),
+                arm.set.has_documents(),
+            ));
             cards.push(card);
         }
 
@@ -155,22 +170,28 @@ impl Experiment {
 
 /// The reply without its citation marks.
 fn unmarked(record: &Record<Outcome>) -> String {
-    let Some(Outcome { reply, citations, .. }) = &record.turn else { return String::new() };
-    citations.iter().fold(reply.clone(), |reply, cited| reply.replace(&format!(" [{}]", cited.number), ""))
+    record.turn.as_ref().map(Outcome::unmarked).unwrap_or_default()
 }
 
-fn answered(case: &Case, records: &Records) -> Answered {
+fn answered(case: &TestCase, records: &Records) -> Answered {
     let answer = |record: &&Record<Outcome>| {
         let found = record.turn.iter().flat_map(|turn| &turn.knowledge);
         let knowledge = found.map(|found| [found.kind.clone(), found.text.clone()]).collect();
-        Answer { reply: unmarked(record), error: record.error.clone(), knowledge }
+        let unmet = case.checks.expect.iter().flat_map(|expect| expect.unmet(record.turn.as_ref())).collect();
+        Answer { reply: unmarked(record), error: record.error.clone(), knowledge, unmet }
     };
     let (messages, reference) = (case.dialogue.messages.clone(), case.dialogue.response.clone().unwrap_or_default());
-    Answered { id: case.id.clone(), messages, reference, answers: records.iter().map(answer).collect() }
+    Answered {
+        id: case.id.clone(),
+        kind: case.checks.kind.clone(),
+        messages,
+        reference,
+        answers: records.iter().map(answer).collect(),
+    }
 }
 
 /// The metrics of what came before the reply: labels, retrieval, and the likelihood of the reference.
-fn add_knowledge(card: &mut Scorecard, arm: &Arm, cases: &[&Case], records: &Records) {
+fn add_knowledge(card: &mut Scorecard, arm: &Arm, cases: &[&TestCase], records: &Records) {
     let found = |record: &'_ Record<Outcome>, kind: &str| {
         record
             .turn
@@ -182,7 +203,7 @@ fn add_knowledge(card: &mut Scorecard, arm: &Arm, cases: &[&Case], records: &Rec
     let kinds = BTreeSet::from_iter(cases.iter().flat_map(|case| case.labels.keys()));
     for kind in kinds.into_iter().filter(|kind| !NOT_LABELS.contains(&kind.as_str())) {
         if records.iter().any(|record| found(record, kind).is_some()) {
-            let label = |(case, record): (&&Case, &&Record<Outcome>)| {
+            let label = |(case, record): (&&TestCase, &&Record<Outcome>)| {
                 Labelled::new(found(record, kind).as_deref(), case.labels.get(kind).into_iter().flatten())
             };
             card.extend(Labelled::tallies(kind, &cases.iter().zip(records).map(label).collect::<Vec<_>>()));
@@ -208,20 +229,19 @@ fn add_knowledge(card: &mut Scorecard, arm: &Arm, cases: &[&Case], records: &Rec
 }
 
 /// A passage is relevant if it holds a line of the gold knowledge, or lies within one.
-fn grounding(case: &Case, record: &Record<Outcome>) -> Grounding {
+fn grounding(case: &TestCase, record: &Record<Outcome>) -> Grounding {
     let lines = case.dialogue.knowledge.iter().flat_map(|text| text.lines()).map(letters_and_digits);
     let gold: Vec<_> = lines.filter(|line| !line.is_empty()).collect();
     let agrees = |line: &str, passage: &str| {
         let passage = letters_and_digits(passage);
         !passage.is_empty() && (passage.contains(line) || line.contains(&passage))
     };
-    let Some(Outcome { knowledge, citations, grounding, .. }) = &record.turn else {
+    let Some(turn @ Outcome { citations, grounding, .. }) = &record.turn else {
         return Grounding { relevant: gold.len(), ..Grounding::default() };
     };
-    let retrieved = || knowledge.iter().filter(|found| found.origin == "retrieved");
     Grounding {
         relevant: gold.len(),
-        relevant_retrieved: gold.iter().filter(|line| retrieved().any(|found| agrees(line, &found.text))).count(),
+        relevant_retrieved: gold.iter().filter(|line| turn.retrieved().any(|found| agrees(line, &found.text))).count(),
         citations: citations.len(),
         relevant_citations: citations
             .iter()

@@ -7,7 +7,7 @@ use crate::experiment::file::Table;
 use crate::{Comparison, Estimate};
 
 /// For a table that names none.
-const USUAL_METRICS: [&str; 10] = [
+const USUAL_METRICS: [&str; 13] = [
     "f1",
     "bleu",
     "rouge-l",
@@ -18,6 +18,9 @@ const USUAL_METRICS: [&str; 10] = [
     "reference-perplexity",
     "retrieval-recall",
     "citation-precision",
+    "gold-retrieved",
+    "gold-cited",
+    "passed",
 ];
 const SIGNIFICANT: f64 = 0.05;
 pub(super) const LEGEND: &str = "Each score has its 95% interval. ▲ and ▼ mark one that is above or below the table's \

@@ -13,6 +13,7 @@ use std::path::Path;
 use conversant_formats::Message;
 use serde::{Deserialize, Serialize};
 
+use crate::experiment::DOCUMENT_METRICS;
 use crate::experiment::file::{Table, all_known};
 use crate::ledger::replace;
 use crate::{Comparison, Estimate, LabError, Result};
@@ -69,6 +70,8 @@ pub(crate) struct Scored {
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Answered {
     pub id: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kind: Option<String>,
     pub messages: Vec<Message>,
     pub reference: String,
     /// One for each of the group's rows.
@@ -81,6 +84,9 @@ pub(crate) struct Answer {
     pub error: Option<String>,
     /// Kinds and texts.
     pub knowledge: Vec<[String; 2]>,
+    /// Each way in which the reply falls short of its case's `expect`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unmet: Vec<String>,
 }
 
 impl Results {
@@ -103,17 +109,53 @@ impl Results {
         self.groups.iter().flat_map(|group| &group.rows).map(|row| row.failed).sum()
     }
 
+    /// How many replies did not meet their case's `expect`.
+    pub fn unmet(&self) -> usize {
+        self.groups
+            .iter()
+            .flat_map(|group| &group.cases)
+            .flat_map(|case| &case.answers)
+            .filter(|answer| !answer.unmet.is_empty())
+            .count()
+    }
+
+    /// A line of JSON for each of those replies.
+    fn failures(&self) -> String {
+        let mut lines = String::new();
+        for Group { backbone, set, rows, cases, .. } in &self.groups {
+            for Answered { id, kind, messages, answers, .. } in cases {
+                let message = messages.last().map(|message| &message.content);
+                for (Row { system, .. }, Answer { reply, unmet, .. }) in rows.iter().zip(answers) {
+                    if !unmet.is_empty() {
+                        let line = serde_json::json!({
+                            "backbone": backbone, "set": set, "system": system, "id": id, "kind": kind,
+                            "message": message, "reply": reply, "unmet": unmet,
+                        });
+                        lines += &format!("{line}\n");
+                    }
+                }
+            }
+        }
+        lines
+    }
+
     pub(crate) fn write(&self, folder: &Path) -> Result<()> {
         replace(&folder.join(FILE), &serde_json::to_string(self).expect("plain data"))?;
         replace(&folder.join("results.csv"), &csv::of(self))?;
+        replace(&folder.join("failures.jsonl"), &self.failures())?;
         replace(&folder.join("report.html"), &html::of(self))
     }
 
     /// Which metrics there are shows only once something has been scored.
     pub(crate) fn check_metrics(&self) -> std::result::Result<(), String> {
         let estimates = self.groups.iter().flat_map(|group| &group.rows).flat_map(|row| &row.scores.estimates);
-        let known = std::collections::BTreeSet::from_iter(estimates.map(|estimate| estimate.name.as_str()));
-        let named = self.tables.iter().flat_map(|table| &table.metrics).filter(|_| !known.is_empty());
+        let mut known = std::collections::BTreeSet::from_iter(estimates.map(|estimate| estimate.name.as_str()));
+        if known.is_empty() {
+            return Ok(());
+        }
+        // A small sample may have no case that one of these applies to.
+        known.extend(DOCUMENT_METRICS);
+        let named = self.tables.iter().flat_map(|table| &table.metrics);
         all_known("metric", named, &Vec::from_iter(known.iter().copied()))
     }
 }

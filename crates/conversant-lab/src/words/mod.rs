@@ -6,6 +6,7 @@ mod sentences;
 mod treebank;
 
 pub(crate) use mteval::mteval_tokens;
+pub(crate) use sentences::sentences;
 pub use treebank::word_tokens;
 
 use crate::ngrams::{Token, token, tokens};

@@ -21,7 +21,7 @@ const CLOSERS: &str = "\"')]}‘’“”«»";
 const BOUNDARIES: &str = "\"')]}‘’“”«»({[;:*@";
 
 /// Splits `text` after each full stop that ends a sentence, and after the quotes and brackets that close with it.
-pub(super) fn sentences(text: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn sentences(text: &str) -> impl Iterator<Item = &str> {
     let ends = text.match_indices('.').filter(|&(at, _)| ends_sentence(&text[..at], &text[at + 1..]));
     let mut start = 0;
     ends.map(|(at, _)| at + 1 + closers(&text[at + 1..]))
