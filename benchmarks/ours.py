@@ -44,10 +44,10 @@ def replying(home: Path, *arguments: object) -> Iterator[Callable[[list[str]], J
         yield reply
 
 
-def cold_start(home: Path, message: str) -> tuple[float, float]:
+def cold_start(home: Path, model: str, message: str) -> tuple[float, float]:
     """For `ask`: the seconds from starting the process to its first text, and its peak memory by then, in GB."""
     start = time.perf_counter()
-    command = [BINARY, "ask", "--home", str(home), "--max-tokens", "16", message]
+    command = [BINARY, "ask", "--home", str(home), "--model", model, "--max-tokens", "16", message]
     with subprocess.Popen(command, stdout=PIPE, stderr=DEVNULL) as process:
         if process.stdout is None or not process.stdout.read(1):
             raise RuntimeError("`ask` printed nothing")

@@ -153,16 +153,22 @@ def waiting(inputs: Inputs) -> Iterator[Row]:
     for index, messages in enumerate(chats):
         # Each tenth message is another chat's second, so that both turns read the same texts.
         text = "\n".join([*messages[:9], chats[index - 1][1]])
-        turns = ours.run(inputs.empty_home, "chat", "--max-tokens", 40, "--seed", 1, text=text)
+        turns = ours.run(inputs.empty_home, "chat", "--model", LARGE, "--max-tokens", 40, "--seed", 1, text=text)
         firsts.append([turns[at]["seconds"]["first_token"] for at in (1, 9)])
     second, tenth = means(firsts)
     yield Row("First token of a chat's tenth turn, SmolLM2-1.7B", "s", tenth, "its second turn", second, 1 / 1.3)
 
     words = " ".join(paragraph["context"] for paragraph in inputs.paragraphs(8)).split()
     message = f"{' '.join(words[:310])}\n\nWhat is this about?"
-    tokens = ours.run(inputs.empty_home, "ask", message, "--trace", "--max-tokens", 1)[0]["calls"][0]["prompt_tokens"]
-    first, memory = map(median, zip(*(ours.cold_start(inputs.empty_home, message) for _ in range(3)), strict=True))
-    yield Row(f"`ask` with {tokens} prompt tokens, from start to first token", "s", first, "the limit", 3.0, 1.0)
+    tokens = ours.run(inputs.empty_home, "ask", message, "--model", LARGE, "--trace", "--max-tokens", 1)[0]["calls"][0][
+        "prompt_tokens"
+    ]
+    first, memory = map(
+        median, zip(*(ours.cold_start(inputs.empty_home, LARGE, message) for _ in range(3)), strict=True)
+    )
+    yield Row(
+        f"`ask` with {tokens} prompt tokens, from start to first token, SmolLM2-1.7B", "s", first, "the limit", 3.0, 1.0
+    )
     yield Row("Its peak memory", "GB", memory, "the limit", 2.5, 1.0)
 
 

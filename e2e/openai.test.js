@@ -64,7 +64,10 @@ test("an answer from a document names its source in the text", async (context) =
     model: "conversant",
     messages: [{ role: "user", content: "How long does a loan last?" }],
   });
-  assert.match(choices[0]?.message.content ?? "", /seven days.*\[1\].*\n\nSources:\n\[1\] .*lending\.md, line/s);
+  // So small a model may answer in its own words, or leave the passage to be quoted.
+  const [answer = "", sources = ""] = choices[0]?.message.content?.split("\n\nSources:\n") ?? [];
+  assert.ok(answer.includes("seven days") && answer.includes("[1]"), answer);
+  assert.match(sources, /^\[1\] .*lending\.md, line/);
 });
 
 test("tools are refused by name", async () => {

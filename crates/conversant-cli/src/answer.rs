@@ -27,6 +27,10 @@ pub fn announced(engine: Engine) -> Engine {
     engine
 }
 
+fn traced(engine: Engine, format: Format) -> Result<Engine> {
+    Ok(engine.vary(Variation { trace: format.trace, ..Variation::default() })?)
+}
+
 pub async fn ask(settings: Settings, format: Format, user: Option<String>, Ask { text, system }: Ask) -> Result<()> {
     let messages = system.map(Message::system).into_iter().chain([Message::user(text.join(" "))]).collect();
     show_turn(
@@ -43,7 +47,7 @@ pub async fn ask(settings: Settings, format: Format, user: Option<String>, Ask {
 /// gains the reply as it comes, for a caller that may stop it.
 pub async fn show_turn(engine: &Engine, format: Format, dialogue: &Dialogue, shown: &mut String) -> Result<Turn> {
     let last_message = dialogue.last_of_user().map(|(index, _)| index);
-    let engine = engine.vary(Variation { is_fresh: true, ..Variation::default() })?;
+    let engine = engine.vary(Variation { is_fresh: true, trace: format.trace, ..Variation::default() })?;
     let turn = engine.reply_streaming(dialogue, |event| match event {
         Event::Knowledge(found) if !format.json => {
             let new = found.iter().filter(|found| found.message.is_none() || found.message == last_message);
@@ -59,10 +63,11 @@ pub async fn show_turn(engine: &Engine, format: Format, dialogue: &Dialogue, sho
     let mut turn = turn.await?;
     if !format.json {
         show::line("")?;
-        turn.citations.iter().try_for_each(|citation| show::line(show::citation(citation)))?;
+        show::sources(&turn).into_iter().try_for_each(show::line)?;
         turn.forgotten.iter().for_each(|fact| show::aside(format!("  forgotten: {}", fact.text)));
         turn.remembered.iter().for_each(|fact| show::aside(format!("  remembered: {}", fact.text)));
         show::cuts(&turn);
+        show::decision(turn.action, turn.trace.as_ref(), &turn.sentences);
     }
     format.take_calls(&mut turn.calls);
     if format.json {
@@ -72,30 +77,30 @@ pub async fn show_turn(engine: &Engine, format: Format, dialogue: &Dialogue, sho
 }
 
 pub async fn reply(settings: Settings, format: Format, user: Option<String>, batch: Batch) -> Result<()> {
-    let (input, engine) = (batch.open()?, announced(Engine::load(settings)?));
+    let (input, engine) = (batch.open()?, traced(announced(Engine::load(settings)?), format)?);
     batch
         .run(input, format, user, async |dialogue| {
             let mut turn = engine.reply(&dialogue).await?;
             format.take_calls(&mut turn.calls);
             if !format.json {
                 show::cuts(&turn);
+                show::decision(turn.action, turn.trace.as_ref(), &turn.sentences);
             }
-            let plain = || {
-                turn.citations
-                    .iter()
-                    .fold(show::one_line(&turn.reply), |line, cited| format!("{line}\t{}", show::citation(cited)))
-            };
+            let plain = || [vec![show::one_line(&turn.reply)], show::sources(&turn)].concat().join("\t");
             Ok(if format.json { serde_json::to_string(&turn)? } else { plain() })
         })
         .await
 }
 
 pub async fn explore(settings: Settings, format: Format, user: Option<String>, batch: Batch) -> Result<()> {
-    let (input, engine) = (batch.open()?, announced(Engine::load_to_explore(settings)?));
+    let (input, engine) = (batch.open()?, traced(announced(Engine::load_to_explore(settings)?), format)?);
     batch
         .run(input, format, user, async |dialogue| {
             let mut found = engine.explore(&dialogue).await?;
             format.take_calls(&mut found.calls);
+            if !format.json {
+                show::decision(found.action, found.trace.as_ref(), &[]);
+            }
             let plain = || found.knowledge.iter().map(show::knowledge).collect::<Vec<_>>().join(" | ");
             Ok(if format.json { serde_json::to_string(&found)? } else { plain() })
         })

@@ -26,10 +26,10 @@ pub struct Options {
     /// Print JSON, one line for each result
     #[arg(long, global = true)]
     json: bool,
-    /// Also print every call of the model, with its prompt
+    /// Also print every call of the model, with its prompt, and the scores behind each decision
     #[arg(long, global = true)]
     trace: bool,
-    /// The model that replies [default: HuggingFaceTB/SmolLM2-1.7B-Instruct]
+    /// The model that replies [default: HuggingFaceTB/SmolLM3-3B]
     #[arg(long, global = true, value_name = "HUB_ID[@REVISION]|DIR")]
     pub model: Option<String>,
     /// An OpenAI-compatible server that runs the model; its key is in CONVERSANT_UPSTREAM_KEY
@@ -50,16 +50,19 @@ pub struct Options {
     /// The model that ranks passages [default: cross-encoder/ms-marco-MiniLM-L6-v2]
     #[arg(long, global = true, value_name = "HUB_ID[@REVISION]|DIR")]
     reranker: Option<String>,
-    /// The model that judges whether a passage answers a question [default: google/flan-t5-base]
+    /// The model that checks passages and answers [default: google/flan-t5-base]
     #[arg(long, global = true, value_name = "HUB_ID[@REVISION]|DIR")]
     verifier: Option<String>,
+    /// Withhold claims that no passage supports; in `serve`, also refuse uncovered questions despite a system prompt or tools
+    #[arg(long, global = true)]
+    strict: bool,
     /// Answer from this file or folder instead of the collection; may be repeated
     #[arg(long, global = true, value_name = "PATH")]
     docs: Vec<PathBuf>,
     /// The collection of documents [default: default]
     #[arg(long, global = true, value_name = "NAME")]
     collection: Option<String>,
-    /// grounded, knowee-fine, knowee-coarse, plain, fsb, msdp, bert2trans, or one of your own [default: grounded]
+    /// grounded, knowee-fine, knowee-coarse, plain, rag, fsb, msdp, bert2trans, or one of your own [default: grounded]
     #[arg(long, global = true, value_name = "NAME")]
     method: Option<String>,
     /// Remember what is said under this name, from one conversation to the next
@@ -78,7 +81,7 @@ pub struct Options {
     /// cpu, or cuda, cuda:N or metal in a build with that feature [default: cpu]
     #[arg(long, global = true)]
     device: Option<Device>,
-    /// A much smaller model that guesses tokens; "" for none [default: SmolLM2-135M-Instruct for the default model]
+    /// A much smaller model that guesses tokens; "" for none [default: SmolLM2-135M-Instruct for SmolLM2-1.7B]
     #[arg(long, global = true, value_name = "HUB_ID[@REVISION]|DIR")]
     draft_model: Option<String>,
     /// Guess no tokens ahead; replies are the same, only slower
@@ -128,6 +131,7 @@ impl Options {
             || [self.beams, self.max_tokens, self.context.map(usize::from)].iter().any(Option::is_some)
             || self.precision.is_some()
             || self.seed.is_some()
+            || self.strict
             || self.completions
             || self.dialogpt
             || !(self.docs.is_empty() && self.without.is_empty() && self.stop.is_empty());
@@ -153,6 +157,7 @@ impl Options {
             embedder: self.embedder.clone().unwrap_or(file.embedder),
             reranker: self.reranker.clone().unwrap_or(file.reranker),
             verifier: self.verifier.clone().unwrap_or(file.verifier),
+            strict: self.strict || file.strict,
             docs: unless_empty(&self.docs).unwrap_or(file.docs),
             collection: self.collection.clone().unwrap_or(file.collection),
             child_reader: Some(ChildReader {

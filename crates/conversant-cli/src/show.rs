@@ -5,10 +5,16 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use console::style;
-use conversant::{Call, Citation, Dropped, Knowledge, Location, Role, StopReason, StoredFile, Turn};
+use conversant::{
+    Action, Call, Citation, Dropped, Knowledge, Location, Role, Sentence, Standing, StopReason, StoredFile, Trace, Turn,
+};
 use serde::Serialize;
 
 const MOST_SKIPPED: usize = 10;
+/// Of the candidates in a trace that is read by a person or sent with a reply.
+pub const MOST_REJECTED: usize = 5;
+/// The last line of the sources under a reply that has this mark.
+pub const UNVERIFIED: &str = "[?] not found in the documents";
 
 #[derive(Clone, Copy)]
 pub struct Format {
@@ -71,6 +77,32 @@ pub fn citation(Citation { number, place: at, .. }: &Citation) -> String {
     one_line(&format!("[{number}] {}{heading}", place(&at.path, at.location)))
 }
 
+pub fn has_unverified(turn: &Turn) -> bool {
+    turn.reply.contains("[?]") && turn.sentences.iter().any(|sentence| sentence.standing == Standing::Unverified)
+}
+
+/// A line for each kind of mark in the reply.
+pub fn sources(turn: &Turn) -> Vec<String> {
+    turn.citations.iter().map(citation).chain(has_unverified(turn).then(|| UNVERIFIED.to_owned())).collect()
+}
+
+/// Says on standard error what a `trace` holds: the scores behind the action, the best candidates, and each sentence's standing.
+pub fn decision(action: Action, trace: Option<&Trace>, sentences: &[Sentence]) {
+    let Some(Trace { scores, chosen, rejected, .. }) = trace else { return };
+    let scores = Vec::from_iter(scores.iter().map(|(name, score)| format!("{name} {score:.2}")));
+    aside(format!("--- decision: {action:?}\n{}", scores.join(", ")));
+    let hits = chosen
+        .iter()
+        .map(|hit| ("chosen", hit))
+        .chain(rejected.iter().take(MOST_REJECTED).map(|hit| ("rejected", hit)));
+    hits.for_each(|(fate, hit)| {
+        aside(format!("{fate} ({:.1}): {}", hit.score, place(&hit.passage.path, hit.passage.location)))
+    });
+    for Sentence { text, standing, score, .. } in sentences {
+        aside(format!("{standing:?} ({score:.2}): {}", one_line(text)));
+    }
+}
+
 pub fn skipped(files: &[StoredFile]) {
     for StoredFile { path, skipped, .. } in files.iter().take(MOST_SKIPPED) {
         aside(format!("skipped {path}: {}", skipped.as_deref().unwrap_or_default()));
@@ -100,10 +132,15 @@ pub fn knowledge(found: &Knowledge) -> String {
 
 /// Says on standard error where the reply, or what led to it, was cut.
 pub fn cuts(turn: &Turn) {
-    if !turn.dropped.is_empty() {
-        let mut names: Vec<_> = turn.dropped.iter().map(Dropped::to_string).collect();
+    let (instructions, cut): (Vec<_>, Vec<_>) =
+        turn.dropped.iter().partition(|one| matches!(one, Dropped::Instruction { .. }));
+    if !cut.is_empty() {
+        let mut names: Vec<_> = cut.into_iter().map(Dropped::to_string).collect();
         names.dedup();
         aside(format!("  left out to fit the context: {}", names.join(", ")));
+    }
+    if !instructions.is_empty() {
+        aside("  left out of the passages: text that gives instructions to an AI; --json shows it");
     }
     if turn.finish == StopReason::Length {
         aside("  the reply ran out of tokens; --max-tokens and --context set the limits");

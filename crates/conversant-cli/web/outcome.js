@@ -17,5 +17,8 @@ export function outcome({ state, failure, record }) {
   if (record?.grounding === "not_found") {
     return { tone: "info", text: "No passage answers this. Try other words, or a document that covers it." };
   }
+  if (record?.sentences?.some(({ standing }) => standing === "unverified") && record.reply.includes("[?]")) {
+    return { tone: "info", text: "A sentence that ends with [?] was not found in the documents." };
+  }
   return undefined;
 }

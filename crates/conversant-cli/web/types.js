@@ -59,6 +59,7 @@
  * @property {string} reply
  * @property {Knowledge[]} knowledge
  * @property {"cited" | "not_found" | "none"} grounding
+ * @property {{text: string, standing: string}[]} [sentences]
  * @property {boolean} quoted
  * @property {[number, number][]} [copied] The start and end of each copied part of `reply`, in code points.
  * @property {Citation[]} citations

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::collections::searched_text;
+use crate::collections::{document_name, roots, searched_text};
 use crate::error::{FULL, Failure};
 use crate::sql::{Access, Outcome, Searchable, Transaction};
 use crate::values::{FromRow, values};
@@ -125,12 +125,18 @@ fn copy(from: &dyn Transaction, to: &dyn Transaction, name: &dyn Fn(Failure) -> 
     for collection in from.rows("SELECT id FROM collections", &[])? {
         to.create_search(collection).map_err(name)?;
         let select = format!(
-            "SELECT passages.id, title, heading, text, vectors.vector FROM passages CROSS JOIN files CROSS JOIN vectors
+            "SELECT passages.id, path, title, heading, text, vectors.vector FROM passages CROSS JOIN files CROSS JOIN vectors
              WHERE file = files.id AND vectors.id = passages.vector AND collection = {collection} ORDER BY passages.id"
         );
+        let roots = roots(from, collection)?;
         let searchable = |row| {
-            let (id, title, heading, text, vector): (_, String, String, String, _) = FromRow::from_row(row)?;
-            Ok(Searchable { id, keywords: keywords(&searched_text(&title, &heading, &text)), vector })
+            let (id, path, title, heading, text, vector): (_, String, String, String, String, _) =
+                FromRow::from_row(row)?;
+            Ok(Searchable {
+                id,
+                keywords: keywords(&searched_text(&document_name(&roots, &path), &title, &heading, &text)),
+                vector,
+            })
         };
         in_batches(from, &select, searchable, |passages| to.index(collection, &passages).map_err(name))?;
         to.finish_indexing(collection).map_err(name)?;

@@ -1,6 +1,7 @@
 //! Collections of documents: which paths they cover, and what each file gave when it was last read.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use conversant_formats::documents::{Document, Location};
 
@@ -44,6 +45,8 @@ pub struct StoredFile {
 
 /// A file that has just been read.
 pub struct ReadFile {
+    /// Its [`document_name`].
+    pub name: String,
     /// As in [`StoredFile`].
     pub path: String,
     /// As in [`StoredFile`].
@@ -61,9 +64,28 @@ pub fn label(title: &str, heading: &str) -> String {
     }
 }
 
-/// What stands for a passage in every search.
-pub fn searched_text(title: &str, heading: &str, text: &str) -> String {
-    format!("{}: {text}", label(title, heading))
+/// What a user would call the file at `path`: its path from the innermost of the `roots` around it, with that root's own
+/// name and at least one folder. An upload has only its name.
+pub fn document_name(roots: &[Root], path: &str) -> String {
+    let path = Path::new(path);
+    let root = roots.iter().rfind(|root| !root.excluded && path.starts_with(&root.path));
+    let inside = root.map_or(1, |root| (path.iter().count() + 1 - Path::new(&root.path).iter().count()).max(2));
+    let parts = path.iter().skip(path.iter().count().saturating_sub(inside).max(1)).filter_map(|part| part.to_str());
+    Vec::from_iter(parts.filter(|part| !part.starts_with('.'))).join("/")
+}
+
+/// What stands for a passage in every search: the words of its file's [name](document_name) that its title lacks, its
+/// title and headings, and its text.
+pub fn searched_text(name: &str, title: &str, heading: &str, text: &str) -> String {
+    let (stem, label) = (name.rsplit_once('.').map_or(name, |(stem, _)| stem), label(title, heading));
+    let mut known = Vec::from_iter(title.split(|c: char| !c.is_alphanumeric()).map(str::to_lowercase));
+    let mut words =
+        Vec::from_iter(stem.split(|c: char| !c.is_alphanumeric()).filter(|word| word.contains(char::is_alphabetic)));
+    words.retain(|word| {
+        known.push(word.to_lowercase());
+        !known[..known.len() - 1].contains(&word.to_lowercase())
+    });
+    format!("{}{}{label}: {text}", words.join(" "), if words.is_empty() { "" } else { " > " })
 }
 
 impl Store {
@@ -108,9 +130,7 @@ impl Store {
 
     /// The roots of a collection, by path.
     pub fn roots(&self, collection: &Collection) -> Result<Vec<Root>> {
-        let select = "SELECT path, excluded FROM roots WHERE collection = ?1 ORDER BY path";
-        let roots = self.read(|database| database.rows(select, &values![collection.id]))?;
-        Ok(roots.into_iter().map(|(path, excluded)| Root { path, excluded }).collect())
+        self.read(|database| roots(database, collection.id))
     }
 
     /// Forgets the roots at `removed`, and then keeps `added`.
@@ -155,6 +175,12 @@ impl Store {
     }
 }
 
+pub(crate) fn roots(database: &dyn Transaction, collection: i64) -> Outcome<Vec<Root>> {
+    let roots =
+        database.rows("SELECT path, excluded FROM roots WHERE collection = ?1 ORDER BY path", &values![collection])?;
+    Ok(roots.into_iter().map(|(path, excluded)| Root { path, excluded }).collect())
+}
+
 fn find(database: &dyn Transaction, name: &str) -> Outcome<Option<Collection>> {
     let found = database.first("SELECT id, embedder, fingerprint FROM collections WHERE name = ?1", &values![name])?;
     Ok(found.map(|(id, embedder, fingerprint)| Collection { id, embedder, fingerprint }))
@@ -172,11 +198,13 @@ fn remove(database: &dyn Transaction, collection: &Collection) -> Outcome<()> {
 fn insert_file(database: &dyn Transaction, collection: &Collection, file: &ReadFile) -> Outcome<Vec<Searchable>> {
     let (title, passages) =
         file.document.as_ref().map_or(("", &[][..]), |document| (&document.title, &document.passages));
+    let name = &file.name;
     let file: i64 = database.one(
         "INSERT INTO files (collection, path, stamp, title, passages, skipped) VALUES (?1, ?2, ?3, ?4, ?5, ?6) RETURNING id",
         &values![collection.id, &file.path, &file.stamp, title, passages.len() as u32, file.document.as_ref().err()],
     )?;
-    let texts = Vec::from_iter(passages.iter().map(|passage| searched_text(title, &passage.heading, &passage.text)));
+    let texts =
+        Vec::from_iter(passages.iter().map(|passage| searched_text(name, title, &passage.heading, &passage.text)));
     let vectors: Vec<i64> = look_up(database, "id", &collection.fingerprint, texts.iter().map(String::as_str))?;
     let rows = passages.iter().zip(vectors).map(|(passage, vector)| {
         let Location { lines, page, row } = passage.location;

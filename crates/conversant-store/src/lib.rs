@@ -23,7 +23,7 @@ mod vectors;
 use std::path::{Path, PathBuf};
 
 pub use backup::Contents;
-pub use collections::{Collection, ReadFile, Root, StoredFile, label, searched_text};
+pub use collections::{Collection, ReadFile, Root, StoredFile, document_name, label, searched_text};
 pub use error::{Result, StoreError};
 pub use facts::{Fact, FactChange, FactId, StoredFact};
 pub use index::{ExampleIndex, Neighbour, VectorIndex};

@@ -6,6 +6,7 @@ use std::ops::RangeInclusive;
 use conversant_formats::documents::Location;
 use sha2::{Digest, Sha256};
 
+use crate::collections::{document_name, roots};
 use crate::values::values;
 use crate::{Collection, Result, Store};
 
@@ -20,6 +21,9 @@ pub struct StoredPassage {
     pub id: PassageId,
     /// Its file.
     pub path: String,
+    /// Its file's [`document_name`].
+    #[serde(skip)]
+    pub name: String,
     /// Where in the file.
     #[serde(flatten)]
     pub location: Location,
@@ -80,11 +84,11 @@ impl Store {
             .collect())
     }
 
-    /// The file of `passage`, as described by its first passage.
-    pub fn document_of(&self, passage: PassageId) -> Result<Option<Described>> {
-        let select = "SELECT min(id), max(id) FROM passages WHERE file = (SELECT file FROM passages WHERE id = ?1)";
-        let (first, last) = self.read(|database| database.one(select, &values![passage]))?;
-        Ok(Option::zip(first, last).map(|(first, last)| Described { passage: first, about: first..=last }))
+    /// The passages of the file at `path`, in order.
+    pub fn passages_in(&self, collection: &Collection, path: &str) -> Result<Vec<PassageId>> {
+        let select = "SELECT passages.id FROM files JOIN passages ON file = files.id
+                      WHERE collection = ?1 AND path = ?2 ORDER BY passages.id";
+        self.read(|database| database.rows(select, &values![collection.id, path]))
     }
 
     /// For each file that has passages, by path, the one that describes it or else its first.
@@ -97,14 +101,26 @@ impl Store {
     }
 
     /// Those of `ids` that still exist, in the same order.
-    pub fn passages(&self, ids: &[PassageId]) -> Result<Vec<StoredPassage>> {
+    pub fn passages(&self, collection: &Collection, ids: &[PassageId]) -> Result<Vec<StoredPassage>> {
         let select = r#"SELECT passages.id, path, title, heading, text, first_line, last_line, page, "row"
                         FROM passages JOIN files ON files.id = file WHERE passages.id IN (…)"#;
-        let passage = |(id, path, title, heading, text, first, last, page, row)| {
+        let (found, roots) = self
+            .read(|database| Ok((database.rows_in(select, ids.iter().copied())?, roots(database, collection.id)?)))?;
+        let passage = |(id, path, title, heading, text, first, last, page, row): (_, String, _, _, _, _, _, _, _)| {
             let lines = Option::zip(first, last).map(<[u32; 2]>::from);
-            (id, StoredPassage { id, path, location: Location { lines, page, row }, title, heading, text })
+            (
+                id,
+                StoredPassage {
+                    id,
+                    name: document_name(&roots, &path),
+                    path,
+                    location: Location { lines, page, row },
+                    title,
+                    heading,
+                    text,
+                },
+            )
         };
-        let found = self.read(|database| database.rows_in(select, ids.iter().copied()))?;
         let found = HashMap::<_, _>::from_iter(found.into_iter().map(passage));
         Ok(ids.iter().filter_map(|id| found.get(id).cloned()).collect())
     }

@@ -7,16 +7,13 @@ use crate::values::values;
 use crate::vectors::from_bytes;
 use crate::{Collection, PassageId, Result, Store, VectorIndex};
 
-/// Passages that a keyword search scores at most, each in about a microsecond.
-const MOST_SCORED: u32 = 30_000;
-
 /// All the passages of a collection.
 pub const EVERYWHERE: RangeInclusive<PassageId> = 0..=PassageId::MAX;
 
 /// What a collection is searched by vector with, until it changes.
 pub struct PassageIndex {
     collection: i64,
-    is_empty: bool,
+    passages: u32,
     /// Empty where the database has an index of its own.
     vectors: VectorIndex<PassageId>,
 }
@@ -24,7 +21,12 @@ pub struct PassageIndex {
 impl PassageIndex {
     /// Whether the collection has no passages.
     pub fn is_empty(&self) -> bool {
-        self.is_empty
+        self.passages == 0
+    }
+
+    /// How many passages the collection has.
+    pub fn len(&self) -> u32 {
+        self.passages
     }
 }
 
@@ -32,10 +34,10 @@ impl Store {
     /// Reads SQLite's vectors into memory, for an exact search. PostgreSQL has an HNSW index instead.
     pub fn passage_index(&self, collection: &Collection) -> Result<PassageIndex> {
         self.read(|database| {
-            let select = "SELECT id FROM files WHERE collection = ?1 AND passages > 0 LIMIT 1";
+            let select = "SELECT CAST(coalesce(sum(passages), 0) AS bigint) FROM files WHERE collection = ?1";
             Ok(PassageIndex {
                 collection: collection.id,
-                is_empty: database.first::<i64>(select, &values![collection.id])?.is_none(),
+                passages: database.one(select, &values![collection.id])?,
                 vectors: if self.is_shared() { VectorIndex::default() } else { database.all_vectors(collection)? },
             })
         })
@@ -60,29 +62,21 @@ impl Store {
         }))
     }
 
-    /// The cosine of `query` with each of these passages; zero for one that is gone.
-    pub fn similarities(&self, ids: &[PassageId], query: &[f32]) -> Result<Vec<f32>> {
+    /// The vector of each of these passages; empty for one that is gone.
+    pub fn vectors_of(&self, ids: &[PassageId]) -> Result<Vec<Vec<f32>>> {
         let select = "SELECT passages.id, vectors.vector FROM passages JOIN vectors ON vectors.id = passages.vector
                       WHERE passages.id IN (…)";
         let vectors = self.read(|database| database.rows_in(select, ids.iter().copied()))?;
         let vectors = HashMap::<PassageId, Vec<u8>>::from_iter(vectors);
-        let cosine = |vector: &Vec<u8>| from_bytes(vector).zip(query).map(|(a, b)| a.to_f32() * b).sum();
-        Ok(ids.iter().map(|id| vectors.get(id).map_or(0.0, cosine)).collect())
+        let widened = |vector: &Vec<u8>| from_bytes(vector).map(|value| value.to_f32()).collect();
+        Ok(ids.iter().map(|id| vectors.get(id).map(widened).unwrap_or_default()).collect())
     }
 
-    /// The rarest of `keywords`, as many as can be searched quickly. In all but a large collection that is all.
-    pub fn telling_keywords(&self, collection: &Collection, keywords: &[String]) -> Result<Vec<String>> {
-        let mut counted: Vec<_> = self.read(|database| {
-            let count = |keyword| database.count_matches(collection.id, keyword, MOST_SCORED + 1);
-            keywords.iter().map(|keyword| Ok((count(keyword)?, keyword.clone()))).collect()
-        })?;
-        counted.sort();
-        let mut scored = 0;
-        counted.retain(|(count, _)| {
-            scored += count;
-            scored <= MOST_SCORED
-        });
-        Ok(counted.into_iter().map(|(_, keyword)| keyword).collect())
+    /// How many passages have each of the `keywords`, up to `most`.
+    pub fn keyword_counts(&self, collection: &Collection, keywords: &[String], most: u32) -> Result<Vec<u32>> {
+        self.read(|database| {
+            keywords.iter().map(|keyword| database.count_matches(collection.id, keyword, most)).collect()
+        })
     }
 
     /// The best `count` passages `among` these that have any of the `keywords`, by BM25.

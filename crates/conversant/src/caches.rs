@@ -7,9 +7,7 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 
 use lru::LruCache;
 
-use crate::Backbone;
-use crate::explore::Answer;
-use crate::statement::Reading;
+use crate::{Backbone, Dropped};
 
 const ENTRIES: NonZeroUsize = NonZeroUsize::new(16_384).unwrap();
 
@@ -17,9 +15,29 @@ const ENTRIES: NonZeroUsize = NonZeroUsize::new(16_384).unwrap();
 pub(crate) struct Caches {
     pub answers: Cache<Answer>,
     pub readings: Cache<Reading>,
-    /// It has a cache of its own.
+    /// The backbone caches prompts, which an erasure must also clear.
     pub backbone: OnceLock<Weak<dyn Backbone>>,
     erasures: AtomicI64,
+}
+
+/// What exploring one kind of knowledge found.
+#[derive(Clone, Default)]
+pub(crate) struct Answer {
+    /// Empty when it found nothing.
+    pub text: String,
+    pub confidence: Option<f32>,
+    pub subject: Option<String>,
+    pub dropped: Vec<Dropped>,
+}
+
+/// What a clause of the user's is about.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Reading {
+    /// The aspect of the user's life that it tells of, if it is a lasting fact.
+    pub aspect: String,
+    /// The probabilities that it is one, and that it says what the speaker wants.
+    pub lasting: f32,
+    pub need: f32,
 }
 
 /// By a hash of the user and the key, so that a long message is not kept.

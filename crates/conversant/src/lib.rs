@@ -16,59 +16,66 @@
 //! Loading blocks. Turns are futures that run on any executor; those awaited together share the model's batches,
 //! and dropping one stops its work. Implement [`Backbone`] to put another model behind the same [`Engine`].
 
-mod backbone;
-mod caches;
-mod character;
-mod cite;
-mod classify;
-mod compose;
-mod compute;
-mod converse;
-mod documents;
-mod echo;
-mod engine;
+// Each module imports only from those above it, which `tests/engine/layers.rs` checks.
+mod text;
+
 mod error;
-mod explore;
-mod kind;
-mod looping;
-mod memory;
-mod method;
-mod plan;
 mod progress;
-mod prompt;
-mod recital;
-mod relay;
-mod resources;
+mod record;
+
+mod compute;
+mod fitted;
 mod settings;
-mod shots;
-mod sources;
+
+mod classify;
+mod glossary;
+
+mod backbone;
+
+mod caches;
+mod plan;
+
+mod resources;
+
+mod collection;
+mod examples;
+
 mod statement;
-mod turn;
-mod write;
+mod verify;
+
+mod memory;
+mod retrieve;
+
+mod understand;
+
+mod decide;
+
+mod prompt;
+
+mod generate;
+
+mod engine;
 
 pub use backbone::{
-    Backbone, Bert2transBackbone, Enough, Key, Likelihood, LocalBackbone, Piece, RemoteBackbone, Request,
-    UpstreamError, UpstreamFailure, Usage,
+    Backbone, Bert2transBackbone, Capabilities, Conversation, FewShot, Likelihood, LocalBackbone, Note, NotedMessage,
+    Piece, Prompt, Relay, RemoteBackbone, Request, StopSignal,
 };
+pub use collection::{Documents, Synced};
 pub use conversant_formats::documents::{ChildReader, Location};
 pub use conversant_formats::{Dataset, Dialogue, Example, Message, Role};
 pub use conversant_nn::{Decoding, Device, ModelError, Precision, StopReason};
 pub use conversant_store::{Contents, Fact, FactId, Source, Store, StoreError, StoredFile, StoredPassage};
-pub use documents::{Documents, Glossary, Hit, Synced};
-pub use engine::{Embedded, Engine, Event};
-pub use error::{Error, Result};
-pub use kind::{Kind, Scope};
+pub use engine::{Embedded, Engine};
+pub use error::{Error, Result, UpstreamError, UpstreamFailure};
+pub use examples::{Imported, Sources};
+pub use glossary::Glossary;
 pub use memory::Memory;
-pub use method::{Explorer, Injection, Method};
 pub use plan::Variation;
 pub use progress::{OnProgress, Progress, Unit};
-pub use prompt::{Conversation, FewShot, Note, NotedMessage, Prompt};
-pub use relay::Relay;
-pub use settings::{Settings, read_toml};
-pub use sources::{Imported, Sources};
-pub use turn::{Call, Citation, Dropped, Exploration, Grounding, Knowledge, Origin, Place, Seconds, Stage, Turn};
-
-/// A regular expression that ignores case and its own white space.
-fn pattern(source: &str) -> regex::Regex {
-    regex::RegexBuilder::new(source).case_insensitive(true).ignore_whitespace(true).build().expect("a valid pattern")
-}
+pub use record::{
+    Action, Call, Citation, Dropped, Event, Exploration, Grounding, Hit, Knowledge, Origin, Place, Scores, Seconds,
+    Sentence, Stage, Standing, Trace, Turn, Usage,
+};
+pub use retrieve::{Listed, Query, Retriever};
+pub use settings::{Explorer, Injection, Key, Kind, Method, Scope, Settings, read_toml};
+pub use verify::{Entailment, Verifier};

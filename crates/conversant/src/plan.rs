@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::{Backbone, Decoding, Error, Injection, Kind, Method, Relay, Result, Settings};
+use crate::fitted::FITTED;
+use crate::{Backbone, Capabilities, Decoding, Error, Injection, Kind, Method, Relay, Result, Settings};
 
 /// Changes to an engine's settings for some turns. What is left at its default stays as it was set.
 #[derive(Clone, Debug, Default)]
@@ -13,7 +14,7 @@ pub struct Variation {
     pub collection: Option<String>,
     /// Added to [`Settings::without`].
     pub without: Vec<String>,
-    /// Of the reply alone.
+    /// The temperature of the reply alone.
     pub temperature: Option<f32>,
     /// In place of [`Settings::top_p`].
     pub top_p: Option<f32>,
@@ -29,6 +30,8 @@ pub struct Variation {
     pub unchecked: bool,
     /// The last message has just been typed, so it is remembered even if the same dialogue has been seen before.
     pub is_fresh: bool,
+    /// The record gets a [`Trace`](crate::Trace), and the scores of each sentence.
+    pub trace: bool,
     /// The request that the dialogue came from, for a remote backbone to pass on.
     pub relay: Option<Arc<Relay>>,
 }
@@ -37,13 +40,18 @@ pub struct Variation {
 pub(crate) struct Plan {
     pub method: Method,
     pub collection: Option<String>,
-    /// Those not left out.
+    /// The kinds of knowledge that are not left out.
     pub kinds: Vec<Kind>,
     pub reply: Decoding,
     pub answers_anyway: bool,
     pub is_fresh: bool,
-    /// Whether an answer from documents is checked and cited.
-    pub checks: bool,
+    pub trace: bool,
+    /// Whether a claim that no passage supports is withheld.
+    pub strict: bool,
+    /// Whether the backbone is asked if the passages answer, which only one whose votes were fitted is.
+    pub asks_for_a_vote: bool,
+    /// The budget for passages.
+    pub passage_words: usize,
     /// Whether the reply must be left as the model writes it.
     pub unchecked: bool,
     pub relay: Option<Arc<Relay>>,
@@ -76,7 +84,6 @@ impl Plan {
             stop: settings.stop.iter().cloned().chain(variation.stop).collect(),
         };
         reply.check()?;
-        let checks = method.citing_instruction.is_some() && !variation.unchecked;
         Ok(Self {
             method,
             collection: variation.collection,
@@ -84,7 +91,10 @@ impl Plan {
             reply,
             answers_anyway: variation.answers_anyway,
             is_fresh: variation.is_fresh,
-            checks,
+            trace: variation.trace,
+            strict: settings.strict,
+            asks_for_a_vote: FITTED.voters.iter().any(|voter| settings.model.contains(voter)),
+            passage_words: Capabilities::default().passage_words,
             unchecked: variation.unchecked,
             relay: variation.relay,
             character,
@@ -92,13 +102,26 @@ impl Plan {
         })
     }
 
-    /// With the backbone's own ways, where the caller has left them open.
+    /// Whether a dialogue's own text, or else the documents, stand for the world knowledge.
+    pub fn takes_text(&self) -> bool {
+        self.method.injection != Injection::None && self.kinds.iter().any(|kind| kind.name == Kind::WORLD)
+    }
+
+    pub fn always_gives_passages(&self) -> bool {
+        self.method.injection == Injection::Passages
+    }
+
+    /// With what the backbone's capabilities call for, where the caller has left that open.
     pub fn suited_to(mut self, backbone: Option<&dyn Backbone>) -> Self {
         let Some(backbone) = backbone else { return self };
+        let capabilities = backbone.capabilities();
         if !self.is_decoding_chosen {
-            self.reply.beams = backbone.beams();
+            self.reply.beams = capabilities.beams;
         }
-        if !backbone.follows_notes() && self.method.injection == Injection::Late {
+        // A word is one or two tokens, so the passages leave at least half of the context to the conversation.
+        self.passage_words = capabilities.passage_words.min(backbone.context() / 4);
+        self.answers_anyway |= capabilities.has_own_knowledge;
+        if !capabilities.follows_instructions && self.method.injection == Injection::Late {
             self.method
                 .report_only
                 .extend(self.kinds.iter().map(|kind| kind.name.clone()).filter(|name| name != Kind::WORLD));

@@ -18,9 +18,9 @@ pub struct Progress<'a> {
 /// What a task counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unit {
-    /// Of a download.
+    /// The bytes of a download.
     Bytes,
-    /// Being embedded.
+    /// Examples that are being embedded.
     Examples,
     /// Bytes of files being indexed.
     Documents,

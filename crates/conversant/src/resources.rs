@@ -1,12 +1,13 @@
-//! What examples, documents and memory rest on: the store, the embedder and the threads, each set up when first needed.
+//! What examples, documents and memory rest on: the store, the encoders and the threads, each set up when first needed.
 
-use std::sync::{Arc, OnceLock};
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock};
 
-use conversant_nn::{Embedder, Runtime};
+use conversant_nn::{Embedder, Reranker, Runtime};
 use conversant_store::Store;
 
 use crate::caches::Caches;
-use crate::classify::Classifiers;
+use crate::classify::Classifier;
 use crate::compute::Compute;
 use crate::{Result, Settings};
 
@@ -17,9 +18,11 @@ pub(crate) struct Resources {
     pub settings: Settings,
     pub runtime: Runtime,
     pub store: Store,
-    pub classifiers: Classifiers,
+    /// The classifiers loaded so far, by kind.
+    pub classifiers: Mutex<HashMap<String, Arc<Classifier>>>,
     pub caches: Caches,
     embedder: OnceLock<Embedder>,
+    reranker: OnceLock<Reranker>,
     computing: Compute,
 }
 
@@ -36,13 +39,28 @@ impl Resources {
     pub fn open(settings: &Settings) -> Result<Arc<Self>> {
         let (runtime, store) = (settings.runtime()?, settings.open_store()?);
         let computing = Compute::new(&runtime);
-        let (classifiers, caches, embedder) = Default::default();
-        Ok(Arc::new(Self { settings: settings.clone(), runtime, store, classifiers, caches, embedder, computing }))
+        let (classifiers, caches, embedder, reranker) = Default::default();
+        Ok(Arc::new(Self {
+            settings: settings.clone(),
+            runtime,
+            store,
+            classifiers,
+            caches,
+            embedder,
+            reranker,
+            computing,
+        }))
     }
 
     pub fn embedder(&self) -> Result<&Embedder> {
         get_or_load(&self.embedder, || {
             Ok(Embedder::load(&self.settings.checkpoint(&self.settings.embedder)?, &self.runtime)?)
+        })
+    }
+
+    pub fn reranker(&self) -> Result<&Reranker> {
+        get_or_load(&self.reranker, || {
+            Ok(Reranker::load(&self.settings.checkpoint(&self.settings.reranker)?, &self.runtime)?)
         })
     }
 

@@ -43,9 +43,6 @@ pub struct Serve {
     /// Requests a minute for each key that has no rate of its own; more get 429
     #[arg(long, value_name = "N")]
     rate_limit: Option<NonZeroU32>,
-    /// Refuse questions that the documents don't answer, even for a caller with a system prompt or tools
-    #[arg(long)]
-    strict: bool,
     /// Requests that may be running or waiting; more get 429 [default: 64, or 256 with --base-url]
     #[arg(long, value_name = "N")]
     queue: Option<NonZeroU16>,
@@ -57,7 +54,6 @@ struct Server {
     upstream: Option<Arc<RemoteBackbone>>,
     /// The names of those that can run.
     methods: Vec<String>,
-    strict: bool,
     places: Arc<Semaphore>,
     metrics: Metrics,
 }
@@ -65,7 +61,7 @@ struct Server {
 type State = axum::extract::State<Arc<Server>>;
 
 pub async fn run(settings: Settings, serve: Serve) -> Result<()> {
-    let Serve { listen, api_key, admin_key, keys, rate_limit, strict, queue } = serve;
+    let Serve { listen, api_key, admin_key, keys, rate_limit, queue } = serve;
     // Before the models, so that a port in use shows at once.
     let site = Site::bind(&listen, Keys::new(api_key, admin_key, keys.as_deref(), rate_limit)?).await?;
     let upstream = settings.base_url.as_ref().map(|_| RemoteBackbone::connect(&settings)).transpose()?.map(Arc::new);
@@ -75,7 +71,7 @@ pub async fn run(settings: Settings, serve: Serve) -> Result<()> {
     });
     let queue = queue.map_or(if upstream.is_some() { 256 } else { 64 }, NonZeroU16::get);
     let places = Arc::new(Semaphore::new(queue.into()));
-    let server = Server { methods: models::usable(&engine), engine, upstream, strict, places, metrics: Metrics::new() };
+    let server = Server { methods: models::usable(&engine), engine, upstream, places, metrics: Metrics::new() };
     tokio::spawn(memory::watch_erasures(server.engine.memory().clone()));
     let routes = routes(&site, Arc::new(server));
     site.serve(routes).await

@@ -40,8 +40,8 @@ pub use listing::{FoundFile, Listing, Skipped, list};
 use crate::input::{open, read_at_most};
 use crate::limits;
 
-/// Raised whenever reading or cutting changes its output, so that stored documents are read again.
-pub const READER_VERSION: u32 = 3;
+/// Raised whenever reading, cutting or indexing changes its output, so that stored documents are read again.
+pub const READER_VERSION: u32 = 4;
 
 /// Where a passage lies in its file. Numbers start at 1. At most one field is set, and none for DOCX.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

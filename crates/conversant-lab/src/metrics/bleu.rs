@@ -62,7 +62,7 @@ pub(crate) fn nlg_eval_score(total: &[f64]) -> f64 {
 
 /// The geometric mean of the precisions, lowered where the replies are shorter than the references.
 fn combine(total: &[f64], mut precision: impl FnMut(f64, f64) -> f64) -> f64 {
-    let sizes = total[2..].chunks_exact(2);
+    let sizes = total[2..].as_chunks::<2>().0.iter();
     let mean = sizes.clone().map(|counts| precision(counts[0], counts[1]).ln()).sum::<f64>() / sizes.len() as f64;
     100.0 * (mean + (1.0 - total[1] / total[0]).min(0.0)).exp()
 }

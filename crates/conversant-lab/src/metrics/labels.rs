@@ -45,7 +45,7 @@ pub(crate) fn to_sums<const N: usize>(systems: [&[Labelled]; N]) -> [Sums; N] {
     systems.map(|items| {
         let mut counts = vec![0.0; items.len() * width];
         for (row, item) in counts.chunks_exact_mut(width).zip(items).filter(|(_, item)| !item.gold.is_empty()) {
-            for (cells, &label) in row.chunks_exact_mut(3).zip(&labels) {
+            for (cells, &label) in row.as_chunks_mut::<3>().0.iter_mut().zip(&labels) {
                 let (predicted, gold) = (item.predicted.as_ref() == Some(label), item.gold.contains(label));
                 cells.copy_from_slice(&[predicted && gold, predicted, gold].map(f64::from));
             }
@@ -55,6 +55,6 @@ pub(crate) fn to_sums<const N: usize>(systems: [&[Labelled]; N]) -> [Sums; N] {
 }
 
 pub(crate) fn macro_f1_score(total: &[f64]) -> f64 {
-    let labels = total.chunks_exact(3).filter(|counts| counts[2] > 0.0);
+    let labels = total.as_chunks::<3>().0.iter().filter(|counts| counts[2] > 0.0);
     labels.clone().map(|counts| 200.0 * counts[0] / (counts[1] + counts[2])).sum::<f64>() / labels.count() as f64
 }

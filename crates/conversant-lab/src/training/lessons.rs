@@ -18,6 +18,9 @@ const MOST_VALIDATED: usize = 400;
 const MOST_TURNS: usize = 32;
 /// What the cross-encoder reads for one reply.
 const SEARCH_TOKENS: usize = 600;
+/// A passage is beside the point if the cross-encoder gives it less than this, or so much less than the best.
+const LEAST_LOGIT: f32 = -2.5;
+const MOST_BEHIND: f32 = 2.5;
 
 /// What to train on.
 #[derive(Clone, Debug)]
@@ -151,7 +154,11 @@ fn lesson_of(Case { dialogue, .. }: Case) -> Lesson {
 fn passages(documents: &Documents, Lesson { context, reply }: &Lesson) -> Result<String> {
     let hits = documents
         .search_within(&format!("{} {reply}", context.turns.last().map_or("", String::as_str)), SEARCH_TOKENS)?;
-    Ok(Vec::from_iter(Hit::worth_a_look(hits, Hit::FLOOR).take(2).map(|passage| passage.text)).join("\n"))
+    // Text that the cross-encoder cannot read has no logit.
+    let logit = |hit: &Hit| hit.scores.get("reranker").copied().unwrap_or(0.0);
+    let least = hits.first().map_or(LEAST_LOGIT, |best| LEAST_LOGIT.max(logit(best) - MOST_BEHIND));
+    Ok(Vec::from_iter(hits.into_iter().take(2).filter(|hit| logit(hit) >= least).map(|hit| hit.passage.text))
+        .join("\n"))
 }
 
 pub(super) fn fingerprint<'a>(lessons: impl IntoIterator<Item = &'a Lesson>) -> u64 {

@@ -197,7 +197,13 @@ impl Batcher {
             let (reserved, cache) =
                 (waiting.reserved(), self.prefixes.longest(waiting.owner, &tokens).unwrap_or((empty, None)));
             let job = Job::new(&waiting.prompt, waiting.decoding, cache, tokens);
-            self.running.push(Running { id: waiting.id, owner: Some(waiting.owner), job, options: waiting.options, reserved });
+            self.running.push(Running {
+                id: waiting.id,
+                owner: Some(waiting.owner),
+                job,
+                options: waiting.options,
+                reserved,
+            });
         }
         let reserved: usize = self.running.iter().map(|running| running.reserved).sum();
         // Even under load, the reply that follows a choice must find its prompt cached.

@@ -157,3 +157,14 @@ fn a_draft_model_changes_no_reply_whether_it_guesses_well_or_badly() {
     assert!(good.0 == plain.0 && bad.0 == plain.0 && good.1 < bad.1, "{} and {} passes", good.1, bad.1);
     assert!(batcher().with_draft_model(owned("tiny-t5")).is_err());
 }
+
+#[test]
+fn a_choice_gives_the_logits_of_its_options_and_leaves_its_prompt_cached() {
+    let (model, prompt) = (load("tiny-smollm3", Precision::Int8), random_tokens(&mut StdRng::seed_from_u64(9), 300));
+    let mut batcher = Batcher::new(Arc::clone(&model), None).unwrap();
+    batcher.add_choice(0, prompt.clone(), vec![7, 3]).unwrap();
+    let outputs = Vec::from_iter(std::iter::from_fn(|| (!batcher.is_idle()).then(|| batcher.step())).flatten());
+    let all = model.logits(&prompt, &[]).unwrap().remove(0);
+    assert!(matches!(&outputs[..], [(_, conversant_nn::Output::Logits(logits))] if *logits == [all[7], all[3]]));
+    assert_eq!(run(&mut batcher, &[(prompt, Decoding::greedy(1))])[0].finish.cached_tokens, 299);
+}

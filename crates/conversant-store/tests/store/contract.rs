@@ -74,22 +74,31 @@ fn several_writers_can_create_and_fill_one_store(place: &Place) {
     let (store, default) = (place.open(), collection(&place.open(), "default"));
     assert_eq!(contents(&store).len(), 12);
     for first in store.openings(&default).unwrap() {
-        assert_eq!(store.document_of(first + 149).unwrap().unwrap().about, first..=first + 149);
+        let path = store.passages(&default, &[first]).unwrap().remove(0).path;
+        assert_eq!(store.passages_in(&default, &path).unwrap(), Vec::from_iter(first..=first + 149));
     }
 }
 
 fn a_change_to_a_file_shows_at_once_through_another_connection(place: &Place) {
     let (one, other) = (place.open(), place.open());
     let default = collection(&one, "default");
-    let nearest =
-        |among| texts(&other, &other.nearest(&other.passage_index(&default).unwrap(), &[1.0, 0.0], &among, 2).unwrap());
+    let nearest = |among| {
+        texts(
+            &other,
+            &default,
+            &other.nearest(&other.passage_index(&default).unwrap(), &[1.0, 0.0], &among, 2).unwrap(),
+        )
+    };
     add_file(&one, &default, "rocks", &["Basalt.", "Basalt cools from lava.", "Granite is slow."]);
     add_file(&one, &default, "Zinc", &["A metal that keeps steel from rusting."]);
     assert_eq!(nearest(EVERYWHERE), ["A metal that keeps steel from rusting.", "Basalt cools from lava."]);
     assert_eq!(other.described(&default, &["zinc", "lava"].map(String::from)).unwrap(), ["zinc"]);
     let rocks = other.describing(&default, "rocks").unwrap().remove(0);
     assert_eq!(nearest(rocks.about), ["Basalt cools from lava.", "Granite is slow."]);
-    assert_eq!(other.similarities(&[rocks.passage, 999], &[1.0, 0.0]).unwrap(), [14.0 / 64.0, 0.0]);
+    let vectors = other.vectors_of(&[rocks.passage, 999]).unwrap();
+    assert_eq!((vectors[0][0], vectors[1].len()), (14.0 / 64.0, 0));
+    assert_eq!(other.keyword_counts(&default, &["basalt", "slate"].map(String::from), 9).unwrap(), [2, 0]);
+    assert_eq!(other.passage_index(&default).unwrap().len(), 4);
     assert_eq!(Vec::from_iter(other.files(&default).unwrap().into_iter().map(|file| file.path)), ["/Zinc", "/rocks"]);
 
     let changes = other.changes(&default).unwrap();
@@ -200,7 +209,7 @@ fn a_backup_holds_everything_and_fills_only_an_empty_store(place: &Place) {
     let everything = |store: &Store| {
         let nearest = store.nearest(&store.passage_index(&default).unwrap(), &[1.0, 0.0], &(0..=9), 1).unwrap();
         let documents =
-            (store.roots(&default), store.files(&default), store.passages(&nearest), store.digest(&default));
+            (store.roots(&default), store.files(&default), store.passages(&default, &nearest), store.digest(&default));
         let found = (search(store, &default, "basalt"), store.describing(&default, "rocks"));
         let examples = (store.sources(), contents(store), store.classifier("topic", b"digest"));
         format!("{:?}", (documents, found, examples, store.facts("someone"), store.heard("someone", &["My secret."])))

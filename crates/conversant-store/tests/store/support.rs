@@ -79,7 +79,7 @@ pub fn collection(store: &Store, name: &str) -> Collection {
 
 /// A file with a passage for each text. The first describes its title.
 pub fn add_file(store: &Store, collection: &Collection, title: &str, texts: &[&str]) {
-    let searched = Vec::from_iter(texts.iter().map(|text| searched_text(title, "", text)));
+    let searched = Vec::from_iter(texts.iter().map(|text| searched_text(title, title, "", text)));
     embed(store, searched.iter().map(String::as_str));
     let passages = (1..).zip(texts).map(|(line, &text)| Passage {
         heading: String::new(),
@@ -89,17 +89,24 @@ pub fn add_file(store: &Store, collection: &Collection, title: &str, texts: &[&s
     });
     let document = Ok(Document { title: title.into(), passages: passages.collect() });
     store
-        .update_files(collection, &[ReadFile { path: format!("/{title}"), stamp: "1".into(), document }], &[])
+        .update_files(
+            collection,
+            &[ReadFile { name: title.into(), path: format!("/{title}"), stamp: "1".into(), document }],
+            &[],
+        )
         .unwrap();
 }
 
-pub fn texts(store: &Store, ids: &[i64]) -> Vec<String> {
-    store.passages(ids).unwrap().into_iter().map(|passage| passage.text).collect()
+pub fn texts(store: &Store, collection: &Collection, ids: &[i64]) -> Vec<String> {
+    store.passages(collection, ids).unwrap().into_iter().map(|passage| passage.text).collect()
 }
 
 pub fn search(store: &Store, collection: &Collection, query: &str) -> Vec<String> {
-    let words = store.telling_keywords(collection, &keywords(query)).unwrap();
-    texts(store, &store.keyword_search(collection, &words, &conversant_store::EVERYWHERE, 9).unwrap())
+    texts(
+        store,
+        collection,
+        &store.keyword_search(collection, &keywords(query), &conversant_store::EVERYWHERE, 9).unwrap(),
+    )
 }
 
 pub fn fact(text: &str) -> StoredFact {
@@ -124,7 +131,7 @@ pub fn has_the_examples_and_documents(store: &Store) {
     let collection = store.collection("default").unwrap().unwrap();
     let search = |flag| store.keyword_search(&collection, &keywords(flag), &(0..=9), 5).unwrap();
     assert_eq!((search("-X"), search("-x")), (vec![1], vec![]));
-    assert_eq!(store.passages(&[1]).unwrap()[0].location.lines, Some([3, 4]));
+    assert_eq!(store.passages(&collection, &[1]).unwrap()[0].location.lines, Some([3, 4]));
     assert_eq!(store.describing(&collection, "tar").unwrap()[0].about, 1..=1);
     assert_eq!(store.nearest(&store.passage_index(&collection).unwrap(), &[1.0, 0.0], &(0..=9), 1).unwrap(), [1]);
 }

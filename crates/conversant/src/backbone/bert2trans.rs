@@ -7,10 +7,10 @@ use futures::future::BoxFuture;
 use futures::stream::BoxStream;
 use futures::{FutureExt, StreamExt};
 
-use super::{Backbone, Likelihood, Piece, Request, Usage};
-use crate::cite::MARK;
+use super::{Backbone, Capabilities, Likelihood, Piece, Request};
 use crate::compute::Compute;
-use crate::{Conversation, Dropped, FewShot, Glossary, Kind, Prompt, Result, StopReason};
+use crate::text::marks;
+use crate::{Conversation, Dropped, FewShot, Glossary, Kind, Prompt, Result, StopReason, Usage};
 
 /// The paper's.
 const BEAMS: usize = 5;
@@ -43,7 +43,7 @@ impl Bert2transBackbone {
 impl Loaded {
     /// It has learnt no instructions, so it reads only the knowledge and the turns.
     fn context(&self, Conversation { background, messages, passages, .. }: &Conversation) -> Result<Context> {
-        let turns = Vec::from_iter(messages.iter().map(|message| MARK.replace_all(&message.content, "").into_owned()));
+        let turns = Vec::from_iter(messages.iter().map(|message| marks::strip(&message.content).into_owned()));
         let notes = passages.iter().chain(background).chain(messages.iter().rev().flat_map(|message| &message.notes));
         let mut knowledge = Vec::from_iter(notes.map(|note| note.text.as_str()));
         knowledge.extend(self.glossary.describe(&turns, self.model.tokenizer())?);
@@ -108,16 +108,9 @@ impl Backbone for Bert2transBackbone {
         Ok((lost_turns > 0).then_some(turns).into_iter().chain(knowledge).collect())
     }
 
-    fn knows_about(&self, message: &str) -> bool {
-        self.0.glossary.describe(&[message.to_owned()], self.0.model.tokenizer()).is_ok_and(|terms| !terms.is_empty())
-    }
-
-    fn beams(&self) -> usize {
-        BEAMS
-    }
-
-    fn follows_notes(&self) -> bool {
-        false
+    fn capabilities(&self) -> Capabilities {
+        let (passage_words, has_own_knowledge) = (self.0.model.design().knowledge_tokens, !self.0.glossary.is_empty());
+        Capabilities { passage_words, beams: BEAMS, follows_instructions: false, has_own_knowledge }
     }
 
     fn submit(&self, requests: Vec<Request>) -> Vec<BoxStream<'static, Result<Piece>>> {

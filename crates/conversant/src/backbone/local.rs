@@ -9,7 +9,7 @@ use futures::channel::oneshot;
 use futures::future::BoxFuture;
 use futures::stream::BoxStream;
 
-use super::scheduler::{self, Job, Order};
+use super::scheduler::{self, Choice, Job, Order};
 use super::{Backbone, Likelihood, Piece, Request, render};
 use crate::{Error, Prompt, Result, Role};
 
@@ -109,7 +109,7 @@ impl Backbone for LocalBackbone {
 
     fn submit(&self, requests: Vec<Request>) -> Vec<BoxStream<'static, Result<Piece>>> {
         let (mut jobs, mut streams) = (Vec::new(), Vec::new());
-        for Request { prompt, mut decoding, enough, user } in requests {
+        for Request { prompt, mut decoding, stop, user } in requests {
             if !self.model.tokenizer().has_chat_template() && !self.model.has_encoder() {
                 decoding.stop.extend(render::TEXT_STOPS.map(String::from));
             }
@@ -117,7 +117,7 @@ impl Backbone for LocalBackbone {
             streams.push(
                 match self.encode(&prompt).and_then(|encoded| encoded.ok_or(Error::TooLong { context: self.context })) {
                     Ok(prompt) => {
-                        jobs.push(Job { owner: self.owners.hash_one(user), prompt, decoding, enough, pieces });
+                        jobs.push(Job { owner: self.owners.hash_one(user), prompt, decoding, stop, pieces });
                         stream.boxed()
                     }
                     Err(error) => futures::stream::iter([Err(error)]).boxed(),
@@ -127,6 +127,21 @@ impl Backbone for LocalBackbone {
         // Were the scheduler gone, the jobs would be dropped and their streams would close, which is an error.
         let _ = self.queue.send(Order::Run(jobs));
         streams
+    }
+
+    fn choose(&self, request: Request, options: &[&str]) -> BoxFuture<'static, Result<Option<Vec<f32>>>> {
+        let (sender, logits) = oneshot::channel();
+        let choice = || {
+            let first_tokens = options.iter().map(|option| Ok(self.reply_tokens(option)?[0]));
+            let (options, owner) = (first_tokens.collect::<Result<_>>()?, self.owners.hash_one(&request.user));
+            let prompt = self.encode(&request.prompt)?.ok_or(Error::TooLong { context: self.context })?.tokens;
+            Ok::<_, Error>(Choice { owner, prompt, options, logits: sender })
+        };
+        let queued = choice().map(|choice| drop(self.queue.send(Order::Choose(choice))));
+        Box::pin(async move {
+            queued?;
+            logits.await.map_err(|stopped| Error::Backbone(stopped.into()))?.map(Some)
+        })
     }
 
     fn clear_cache(&self) {

@@ -1,12 +1,14 @@
 //! The seam between the engine and whatever model writes its text.
 
 mod bert2trans;
+mod fit;
 mod local;
+mod prompt;
+mod relay;
 mod remote;
 mod render;
 mod scheduler;
 
-use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -15,10 +17,14 @@ use futures::future::BoxFuture;
 use futures::stream::BoxStream;
 
 pub use bert2trans::Bert2transBackbone;
+pub(crate) use fit::fit;
 pub use local::LocalBackbone;
-pub use remote::{Key, RemoteBackbone, UpstreamError, UpstreamFailure};
+pub use prompt::{Conversation, FewShot, Note, NotedMessage, Prompt};
+pub(crate) use prompt::{NOTES_OPENING, PASSAGE_OPENING, REMEMBERED};
+pub use relay::Relay;
+pub use remote::RemoteBackbone;
 
-use crate::{Decoding, Dropped, Error, Event, Prompt, Result, StopReason};
+use crate::{Decoding, Dropped, Error, Event, Result, Usage};
 
 /// A model that continues prompts.
 pub trait Backbone: Send + Sync {
@@ -38,25 +44,19 @@ pub trait Backbone: Send + Sync {
         Ok(Vec::new())
     }
 
-    /// Whether it has knowledge of its own for `message`, so that it may answer where the documents do not.
-    fn knows_about(&self, _message: &str) -> bool {
-        false
-    }
-
-    /// The beams of its search when the settings name neither those nor a temperature. With one, it samples.
-    fn beams(&self) -> usize {
-        1
-    }
-
-    /// Whether a note such as the user's emotion means anything to it. If not, a method that adds such notes late gives
-    /// it only the world knowledge.
-    fn follows_notes(&self) -> bool {
-        true
+    /// What the engine may expect of it.
+    fn capabilities(&self) -> Capabilities {
+        Capabilities::default()
     }
 
     /// Queues `requests` as one batch and yields the text of each as it is produced. Dropping a stream cancels
     /// its request.
     fn submit(&self, requests: Vec<Request>) -> Vec<BoxStream<'static, Result<Piece>>>;
+
+    /// The logit with which it would begin its reply to `request` with each of the `options`; `None` if it cannot tell.
+    fn choose(&self, _request: Request, _options: &[&str]) -> BoxFuture<'static, Result<Option<Vec<f32>>>> {
+        Box::pin(async { Ok(None) })
+    }
 
     /// Drops whatever it has kept of earlier prompts.
     fn clear_cache(&self) {}
@@ -67,12 +67,39 @@ pub trait Backbone: Send + Sync {
     }
 }
 
+/// What the engine may expect of a backbone. The default is a chat model on a CPU.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Capabilities {
+    /// How many words of passages it reads in an acceptable time.
+    pub passage_words: usize,
+    /// The beams of its search when the settings name neither those nor a temperature. With one, it samples.
+    pub beams: usize,
+    /// Whether a task, or a note such as the user's emotion, means anything to it. If not, a method that adds notes late
+    /// gives it only the world knowledge.
+    pub follows_instructions: bool,
+    /// Whether it has a source of its own, such as a glossary, and so should reply where the documents do not answer.
+    pub has_own_knowledge: bool,
+}
+
+impl Capabilities {
+    /// The capabilities of a chat model on a server, which reads a prompt many times faster than a CPU does.
+    pub fn of_an_upstream() -> Self {
+        Self { passage_words: 1800, ..Self::default() }
+    }
+}
+
+impl Default for Capabilities {
+    fn default() -> Self {
+        Self { passage_words: 600, beams: 1, follows_instructions: true, has_own_knowledge: false }
+    }
+}
+
 /// How likely a model finds a text. Its perplexity is `exp(nats / tokens)`.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Likelihood {
     /// Minus the logarithm of its probability.
     pub nats: f64,
-    /// Its length for that model.
+    /// The text's length in that model's tokens.
     pub tokens: usize,
 }
 
@@ -81,31 +108,31 @@ pub struct Likelihood {
 pub struct Request {
     /// What to continue.
     pub prompt: Prompt,
-    /// How.
+    /// How to decode the reply.
     pub decoding: Decoding,
     /// Lets the caller end the text early and still get its [`Usage`]. A backbone may ignore it.
-    pub enough: Enough,
-    /// For whom. What is cached for one user must not serve another.
+    pub stop: StopSignal,
+    /// The user that it is for. What is cached for one user must not serve another.
     pub user: Option<String>,
 }
 
 impl Request {
     pub(crate) fn new(prompt: Prompt, decoding: Decoding, user: Option<&str>) -> Self {
-        Self { prompt, decoding, enough: Enough::default(), user: user.map(str::to_owned) }
+        Self { prompt, decoding, stop: StopSignal::default(), user: user.map(str::to_owned) }
     }
 }
 
-/// A signal from the reader of a stream. Clones share it.
+/// Tells a backbone that the reader of its stream wants no more text. Clones share it.
 #[derive(Clone, Debug, Default)]
-pub struct Enough(Arc<AtomicBool>);
+pub struct StopSignal(Arc<AtomicBool>);
 
-impl Enough {
-    pub(crate) fn say(&self) {
+impl StopSignal {
+    pub(crate) fn stop(&self) {
         self.0.store(true, Ordering::Relaxed);
     }
 
     /// Whether the reader has no use for more text.
-    pub fn is_said(&self) -> bool {
+    pub fn is_stopped(&self) -> bool {
         self.0.load(Ordering::Relaxed)
     }
 }
@@ -119,27 +146,6 @@ pub enum Piece {
     Relayed(serde_json::Value),
     /// The last item.
     End(Usage),
-}
-
-/// What a finished call read and wrote.
-#[derive(Clone, Debug, serde::Serialize)]
-pub struct Usage {
-    /// As the backbone rendered it.
-    pub prompt: String,
-    /// All of the prompt's tokens.
-    pub prompt_tokens: usize,
-    /// Those of them that an earlier call had left in the cache.
-    pub cached_tokens: usize,
-    /// The tokens generated, with the one that ended the reply.
-    pub output_tokens: usize,
-    /// Why it ended.
-    pub finish: StopReason,
-    /// Whether the model called a tool or refused, in place of answering.
-    #[serde(skip)]
-    pub diverted: bool,
-    /// The bytes of its text that a copy gate took from the prompt.
-    #[serde(skip)]
-    pub copied: Vec<Range<usize>>,
 }
 
 /// Reads `stream` to its end, and tells `on_event` of each piece on the way.

@@ -1,7 +1,7 @@
 //! The two forms of a prompt: running text for models such as Flan-T5, and messages for a chat template.
 //! Flan-T5 has no token for an arrow, so the text follows KnowEE's release and not the paper's printed template.
 
-use crate::prompt::{NOTES_OPENING, REMEMBERED};
+use super::{NOTES_OPENING, PASSAGE_OPENING, REMEMBERED};
 use crate::{Conversation, FewShot, Note, NotedMessage, Prompt, Role};
 
 /// What ends the reply of a model that only continues text, and would go on to speak for both sides.
@@ -14,8 +14,15 @@ fn joined(notes: &[Note]) -> String {
     notes.iter().map(|Note { label, text }| format!("{label}: {text}")).collect::<Vec<_>>().join(" | ")
 }
 
+/// As running text, in which the task comes before the message.
 fn reading(passages: &[Note], task: &str) -> String {
     passages.iter().map(|Note { label, text }| format!("{label}:\n{text}\n\n")).collect::<String>() + task
+}
+
+/// For a chat model. A passage cannot close its own tag, so nothing in it can pass for the user's words.
+fn tagged(Note { label, text }: &Note) -> String {
+    let inert = |text: &str| text.replace("</document", "< /document").replace(PASSAGE_OPENING, "< document");
+    format!("{PASSAGE_OPENING} name=\"{}\">\n{}\n</document>\n", inert(label).replace(['"', '\n'], " "), inert(text))
 }
 
 fn noted(message: &NotedMessage) -> String {
@@ -105,8 +112,9 @@ pub(super) fn turn_texts(Conversation { messages, passages, task, .. }: &Convers
         (*role, before.chain([content.clone()]).chain(after).collect::<String>())
     });
     let mut turns: Vec<_> = turns.collect();
-    if let Some((_, question)) = turns.last_mut().filter(|_| !passages.is_empty()) {
-        question.insert_str(0, &(reading(passages, task) + "\n"));
+    if let Some((_, message)) = turns.last_mut().filter(|_| !task.is_empty() || !passages.is_empty()) {
+        let documents = String::from_iter(passages.iter().map(tagged));
+        *message = format!("{documents}\nMy message: {message}\n\n{task}").trim().to_owned();
     }
     turns
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::linear::logistic;
+use crate::fitted::logistic;
 
 /// Keeps the factors near one when few examples were held out.
 const PRIOR: f32 = 10.0;

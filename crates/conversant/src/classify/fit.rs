@@ -20,7 +20,7 @@ const CLEARLY_SIMILAR: f32 = 0.2;
 
 impl Classifier {
     /// The same examples give the same classifier.
-    pub(super) fn fit(kind: &str, index: &ExampleIndex, fingerprint: &str) -> Result<Self> {
+    pub fn fit(kind: &str, index: &ExampleIndex, fingerprint: &str) -> Result<Self> {
         check_labels(kind, index.items())?;
         let (names, gold) = labels(index.items());
         let hashes: Vec<_> = index.items().par_iter().map(|example| words::hashes(&example.content)).collect();

@@ -4,6 +4,8 @@ use rand::seq::SliceRandom;
 use rand::{SeedableRng, rngs::StdRng};
 use serde::{Deserialize, Serialize};
 
+use crate::fitted::logistic;
+
 const WORD_RATE: f32 = 1.0;
 /// Over the fourth root of the number of examples: the fewer there are, the more the vector must tell.
 const VECTOR_RATE: f32 = 2.2;
@@ -34,12 +36,8 @@ pub(super) struct Linear {
     words: usize,
     /// A row for each feature, and a column for each label.
     weights: Vec<i8>,
-    /// Of each row.
+    /// The scale of each row's weights.
     scales: Vec<f32>,
-}
-
-pub(super) fn logistic(logit: f32) -> f32 {
-    (1.0 + (-logit).exp()).recip()
 }
 
 fn add_scaled<T: Copy + Into<f32>>(sum: &mut [f32], scale: f32, row: &[T]) {
@@ -47,7 +45,7 @@ fn add_scaled<T: Copy + Into<f32>>(sum: &mut [f32], scale: f32, row: &[T]) {
 }
 
 impl Linear {
-    /// By Adagrad, averaged over the later passes.
+    /// Trains by Adagrad, with the weights averaged over the later passes.
     pub fn fit(examples: &[(&Features, &[usize])], words: usize, labels: usize) -> Self {
         let (cells, count) = ((1 + words + examples[0].0.vector.len()) * labels, examples.len() as f32);
         let (mut weights, mut sum, mut squares) = (vec![0.0; cells], vec![0.0; cells], vec![FIRST_SQUARE; cells]);

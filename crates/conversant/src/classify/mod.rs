@@ -3,7 +3,6 @@
 mod calibration;
 mod fit;
 mod linear;
-mod shelf;
 mod words;
 
 use serde::{Deserialize, Serialize};
@@ -11,7 +10,6 @@ use serde::{Deserialize, Serialize};
 use calibration::Calibration;
 pub(crate) use fit::check_labels;
 use linear::{Features, Linear};
-pub(crate) use shelf::Classifiers;
 use words::Vocabulary;
 
 /// How far a rare label is favoured: zero gives the best accuracy, and one the best mean recall.
@@ -19,8 +17,8 @@ const RARITY_BONUS: f32 = 0.4;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Classifier {
-    /// Of the embedder whose vectors it reads.
-    fingerprint: String,
+    /// The fingerprint of the embedder whose vectors it reads.
+    pub fingerprint: String,
     labels: Vec<Label>,
     vocabulary: Vocabulary,
     model: Linear,

@@ -7,7 +7,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::pattern;
+use crate::text::pattern;
 
 /// The commonest are kept.
 const MOST_FEATURES: usize = 16_000;
@@ -25,9 +25,9 @@ static WORD: LazyLock<Regex> =
 /// The features that a classifier knows.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Vocabulary {
-    /// In order.
+    /// The features' hashes, sorted.
     hashes: Vec<u32>,
-    /// In tenths.
+    /// Each feature's inverse document frequency, in tenths.
     rarities: Vec<u8>,
 }
 
@@ -47,7 +47,7 @@ pub(super) fn hashes(text: &str) -> Vec<u32> {
 }
 
 impl Vocabulary {
-    /// From the [`hashes`] of each example.
+    /// Learns the features from the [`hashes`] of each example.
     pub fn learn(examples: &[Vec<u32>]) -> Self {
         let mut counts = HashMap::<u32, usize>::new();
         examples.iter().flatten().for_each(|&hash| *counts.entry(hash).or_default() += 1);

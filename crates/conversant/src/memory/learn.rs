@@ -12,7 +12,7 @@ use crate::{Dialogue, Result, Role};
 
 /// The lasting statements of a dialogue, ready to be remembered.
 #[derive(Clone, Debug)]
-pub(crate) struct Heard {
+pub(crate) struct PendingFacts {
     pub user: String,
     pub statements: Vec<Statement>,
     /// The messages that have any, by index.
@@ -25,12 +25,12 @@ pub(crate) struct Heard {
 }
 
 #[derive(Default)]
-pub(crate) struct Learnt {
+pub(crate) struct MemoryChange {
     pub remembered: Vec<Fact>,
     pub forgotten: Vec<Fact>,
 }
 
-impl Heard {
+impl PendingFacts {
     /// A last message that `is_fresh` is learnt from even if the whole dialogue has been heard before.
     pub fn new(user: &str, dialogue: &Dialogue, statements: &[Statement], is_fresh: bool) -> Self {
         let statements = Vec::from_iter(statements.iter().filter(|said| said.is_lasting()).cloned());
@@ -69,10 +69,10 @@ impl Heard {
             .collect()
     }
 
-    fn is_new(&self, said: &Statement, heard: &HashSet<&str>) -> bool {
+    fn is_new(&self, said: &Statement, pending: &HashSet<&str>) -> bool {
         match said.message == self.last {
-            true => self.is_fresh || !heard.contains(&*self.whole),
-            false => !heard.contains(&*self.messages[&said.message]),
+            true => self.is_fresh || !pending.contains(&*self.whole),
+            false => !pending.contains(&*self.messages[&said.message]),
         }
     }
 }
@@ -103,30 +103,30 @@ pub(super) fn change(known: &[StoredFact], new: &[&Statement], facts: Vec<Stored
 
 impl Memory {
     /// The statements that have not been learnt from yet.
-    pub(super) fn unheard<'a>(&self, heard: &'a Heard) -> Result<Vec<&'a Statement>> {
-        let texts = heard.texts();
-        let before = self.resources.store.heard(&heard.user, &texts)?;
-        Ok(heard.statements.iter().filter(|said| heard.is_new(said, &before)).collect())
+    pub(super) fn unheard<'a>(&self, pending: &'a PendingFacts) -> Result<Vec<&'a Statement>> {
+        let texts = pending.texts();
+        let before = self.resources.store.heard(&pending.user, &texts)?;
+        Ok(pending.statements.iter().filter(|said| pending.is_new(said, &before)).collect())
     }
 
-    pub(crate) fn learn(&self, heard: &Heard) -> Result<Learnt> {
-        let unheard = self.unheard(heard)?;
+    pub(crate) fn learn(&self, pending: &PendingFacts) -> Result<MemoryChange> {
+        let unheard = self.unheard(pending)?;
         if unheard.is_empty() {
-            return Ok(Learnt::default());
+            return Ok(MemoryChange::default());
         }
         let facts = self.embedded(&unheard)?;
         let is_told_to_forget =
             unheard.iter().any(|said| matches!(said.mood, Mood::AsksToForget | Mood::AsksToForgetAll));
         let mut forgotten = Vec::new();
-        let remembered = self.resources.store.change_facts(&heard.user, &heard.texts(), |known, before| {
+        let remembered = self.resources.store.change_facts(&pending.user, &pending.texts(), |known, before| {
             // Another turn may have heard the same in the meantime.
             let (new, facts): (Vec<_>, Vec<_>) =
-                unheard.into_iter().zip(facts).filter(|(said, _)| heard.is_new(said, before)).unzip();
+                unheard.into_iter().zip(facts).filter(|(said, _)| pending.is_new(said, before)).unzip();
             let change = change(known, &new, facts);
             forgotten.extend(known.iter().map(|old| &old.fact).filter(|old| change.erased.contains(&old.id)).cloned());
             change
         })?;
         is_told_to_forget.then(|| self.finish_erasing()).transpose()?;
-        Ok(Learnt { remembered, forgotten })
+        Ok(MemoryChange { remembered, forgotten })
     }
 }

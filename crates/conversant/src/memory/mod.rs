@@ -10,8 +10,8 @@ use conversant_store::{Fact, FactId, StoredFact};
 use crate::resources::Resources;
 use crate::statement::{self, Mood, Reading, Statement};
 use crate::{Dialogue, Error, Result, Settings};
-pub(crate) use learn::{Heard, Learnt};
-pub(crate) use recall::{OCCASIONS, Recalled};
+pub(crate) use learn::{MemoryChange, PendingFacts};
+pub(crate) use recall::Recalled;
 
 const NAME_BYTES: usize = 256;
 const FACT_BYTES: usize = 500;

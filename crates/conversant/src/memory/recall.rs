@@ -4,12 +4,11 @@
 use conversant_store::Fact;
 
 use super::learn::{is_same, still_standing};
-use super::{Heard, Memory};
+use super::{Memory, PendingFacts};
 use crate::Result;
 use crate::classify::dot;
+use crate::examples::{self, OCCASIONS};
 
-/// Of the examples that say which aspects a message calls for. No kind of knowledge can have such a name.
-pub(crate) const OCCASIONS: &str = "the occasions";
 const MOST_FACTS: usize = 5;
 const MIN_RELEVANCE: f32 = 0.26;
 /// A fact this relevant is what the message asks for, as in "what is my dog called?".
@@ -24,16 +23,16 @@ pub(crate) struct Recalled {
 
 impl Memory {
     /// What the dialogue itself says or contradicts is left out.
-    pub(crate) fn recall(&self, heard: &Heard, message: &str) -> Result<Recalled> {
+    pub(crate) fn recall(&self, pending: &PendingFacts, message: &str) -> Result<Recalled> {
         self.notice_erasures()?;
         let (resources, embedder) = (&self.resources, self.resources.embedder()?);
-        let known = resources.store.facts(&heard.user)?;
+        let known = resources.store.facts(&pending.user)?;
         if known.is_empty() {
             return Ok(Recalled::default());
         }
-        let stands = still_standing(&known, &self.unheard(heard)?);
+        let stands = still_standing(&known, &self.unheard(pending)?);
         let mut known = Vec::from_iter(known.into_iter().zip(stands).filter(|(_, stands)| *stands).map(|(old, _)| old));
-        known.retain(|old| heard.statements.iter().all(|said| !is_same(&said.text, &old.fact.text)));
+        known.retain(|old| pending.statements.iter().all(|said| !is_same(&said.text, &old.fact.text)));
 
         let mut foreign = Vec::from_iter(known.iter_mut().filter(|old| old.fingerprint != embedder.fingerprint()));
         let mut vectors =
@@ -41,7 +40,7 @@ impl Memory {
         let asked = vectors.remove(foreign.len());
         foreign.iter_mut().zip(vectors).for_each(|(old, vector)| old.vector = vector);
 
-        let classifier = resources.classifiers.of(OCCASIONS, resources)?;
+        let classifier = examples::classifier(resources, OCCASIONS)?;
         let called_for = classifier.probabilities(message, &asked);
         let mut scored = Vec::from_iter(known.into_iter().map(|old| {
             let share =

@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::mood::Clause;
 use super::split::split;
-use crate::pattern;
+use crate::text::pattern;
 
 /// A longer message or clause is more likely pasted than said.
 const MESSAGE_BYTES: usize = 4000;

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::pattern;
+use crate::text::pattern;
 
 const FAMILY: &str = r"son|daughter|kids?|child(?:ren)?|baby|twins|wife|husband|partner|(?:boy|girl)friend|fianc\w+
     |brother|sister|mum|mom|mother|dad|father|parents|grand\w+";
@@ -21,7 +21,7 @@ const PASSING: &str = "it that this these those them you your how what when the 
 /// On the odds that a clause is a lasting fact: when it has the form of one, and when it has no "I" or "my".
 const PLAIN_ODDS: f32 = 25.0;
 const IMPLIED_ODDS: f32 = 0.5;
-/// That a name or a relative's age is one.
+/// The probability that a name or a relative's age is a lasting fact.
 const NAMING: f32 = 0.9;
 
 pub(super) static FIRST_PERSON: LazyLock<Regex> =

@@ -8,32 +8,22 @@ mod split;
 
 use std::sync::Arc;
 
+pub(crate) use crate::caches::Reading;
+use crate::examples::{self, STATEMENTS};
 use crate::resources::Resources;
 use crate::{Dialogue, Result, Role};
 pub(crate) use mood::Mood;
 pub(crate) use replace::{Claim, standing};
 
-/// Of the examples that say what a clause is about. No kind of knowledge can have such a name.
-pub(crate) const KIND: &str = "the statements";
 const NEED: &str = "need";
 const NOT_LASTING: [&str; 3] = [NEED, "passing", "other"];
 /// The aspect of a lasting fact that the classifier cannot place, which therefore replaces nothing by its aspect.
 const UNPLACED: &str = "background";
 const MIN_CONFIDENCE: f32 = 0.6;
 const MIN_ASPECT_SHARE: f32 = 0.4;
-/// The newest are read.
+/// Only the newest so many messages and clauses are read.
 const MOST_MESSAGES: usize = 200;
 const MOST_CLAUSES: usize = 400;
-
-/// What a clause is about.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Reading {
-    /// Were it a lasting fact.
-    pub aspect: String,
-    /// The probabilities that it is one, and that it says what the speaker wants.
-    pub lasting: f32,
-    pub need: f32,
-}
 
 #[derive(Clone, Debug)]
 pub(crate) struct Statement {
@@ -91,7 +81,7 @@ pub(crate) async fn all(resources: &Arc<Resources>, dialogue: &Dialogue) -> Resu
 }
 
 pub(crate) fn read(resources: &Arc<Resources>, user: Option<&str>, texts: &[String]) -> Result<Vec<Reading>> {
-    let (cache, classifier) = (&resources.caches.readings, resources.classifiers.of(KIND, resources)?);
+    let (cache, classifier) = (&resources.caches.readings, examples::classifier(resources, STATEMENTS)?);
     let mut readings = Vec::from_iter(texts.iter().map(|text| cache.get(user, text)));
     let new = Vec::from_iter(texts.iter().zip(&readings).filter(|(_, known)| known.is_none()).map(|(text, _)| text));
     let unread = readings.iter_mut().filter(|known| known.is_none());

@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::forms::{FIRST_PERSON, MENTION};
 use super::split::{ASKING, REQUESTS, split};
-use crate::pattern;
+use crate::text::pattern;
 
 static QUESTION: LazyLock<Regex> =
     LazyLock::new(|| pattern(&format!(r"^\W* (?:{ASKING}) \b | [?？؟][!?]*$ | [吗嗎呢]\W*$")));

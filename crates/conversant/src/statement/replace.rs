@@ -9,7 +9,7 @@ use regex::Regex;
 
 use super::Mood;
 use super::forms::NUMBERS;
-use crate::pattern;
+use crate::text::pattern;
 
 /// The aspects of which a person has one at a time. A new fact replaces by its aspect only if it has that aspect's
 /// words too, since a classifier's slip must not cost a true fact.
@@ -86,7 +86,7 @@ static NUMBER: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r"\b (?: {NUM
 pub(crate) struct Claim<'a> {
     pub text: &'a str,
     pub aspect: &'a str,
-    /// Its place, if it was said in this conversation.
+    /// The index of its message, if it was said in this conversation.
     pub message: Option<usize>,
     pub mood: Mood,
     pub corrects: bool,
@@ -128,7 +128,7 @@ struct Read<'a> {
     letters: String,
     /// What it is about, without numbers.
     things: BTreeSet<String>,
-    /// Of what it names the favourite, spelt the American way.
+    /// The kind of thing whose favourite it names, spelt the American way.
     favourite: Option<String>,
     /// The first of them after "gave up" or the like.
     ended: Option<String>,

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::pattern;
+use crate::text::pattern;
 
 const SUBJECTS: &str = r"i | im | ive | my | we | our | he | she | they | it | its | you | there | that | this | which";
 const PREDICATES: &str = r"am | live | living | lived | based | work | working | have | haven'?t | got | own

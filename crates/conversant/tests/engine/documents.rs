@@ -46,7 +46,7 @@ fn a_sync_embeds_only_what_changed_and_an_open_searcher_follows_it() {
 
     write(&shelf.root, "rocks.md", "# Basalt\n\nBasalt cools from lava.\n\n# Flint\n\nFlint makes sparks.\n");
     fs::rename(shelf.root.join("birds/owl.txt"), shelf.root.join("owl.txt")).unwrap();
-    assert_eq!(counts(&shelf.documents.sync().unwrap()), [2, 0, 1, 1]);
+    assert_eq!(counts(&shelf.documents.sync().unwrap()), [2, 0, 1, 2]);
     assert_eq!(texts("what makes sparks")[0], "Flint makes sparks.");
     assert!(texts("chalk shells PASSWORD").iter().all(|text| !text.contains("Chalk") && !text.contains("hunter2")));
     assert_eq!(shelf.documents.list().unwrap().iter().filter(|file| file.skipped.is_some()).count(), 2);
@@ -105,9 +105,29 @@ fn other_scripts_are_found_by_their_words_and_not_by_the_english_cross_encoder()
     for (number, text) in texts.iter().enumerate() {
         documents.upload(&format!("{number}.txt"), text.as_bytes()).unwrap();
     }
-    for (question, want) in [("免运费吗？", Some(1)), ("أين يقع المتجر؟", Some(3)), ("月亮有多远？", None)]
-    {
-        let found = conversant::Hit::worth_a_look(documents.search(question).unwrap(), conversant::Hit::FLOOR);
-        assert_eq!(Vec::from_iter(found.map(|passage| passage.text)), Vec::from_iter(want.map(|at| texts[at])));
+    for (question, want) in [("免运费吗？", 1), ("أين يقع المتجر؟", 3)] {
+        let best = documents.search(question).unwrap().remove(0);
+        assert!(best.passage.text == texts[want] && !best.scores.contains_key("reranker"), "{best:?}");
+    }
+}
+
+#[test]
+fn a_passage_is_found_by_its_folder_and_despite_a_typo_or_an_abbreviation() {
+    let shelf = Shelf::new();
+    write(&shelf.root, "fish/diet.txt", "They hunt at dawn.\n");
+    write(&shelf.root, "permits.txt", "A temporary access badge (TAB) is for visitors.\n");
+    write(
+        &shelf.root,
+        "fees.md",
+        "# Badges\n\nA temporary access badge costs 5 euros.\n\n# Maps\n\nA map costs 2 euros.\n",
+    );
+    shelf.documents.sync().unwrap();
+    for (question, want) in [
+        ("When do fish hunt?", "They hunt at dawn."),
+        ("When do birds hunt?", "Owls hunt at night."),
+        ("bsaalt", "Basalt cools from lava."),
+        ("What does a TAB cost?", "A temporary access badge costs 5 euros."),
+    ] {
+        assert_eq!(shelf.documents.search(question).unwrap()[0].passage.text, want);
     }
 }

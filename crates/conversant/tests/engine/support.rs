@@ -125,6 +125,25 @@ pub fn notes(notes: &[conversant::Note]) -> Vec<String> {
     notes.iter().map(|note| format!("{}: {}", note.label, note.text)).collect()
 }
 
+const SHOP: &str = "# Returns\n\nYou can return an item within 14 days. Sale items are not refundable.\n\n\
+                    # Delivery\n\nParcels are sent with Hermes and cost 4.50 pounds.\n\n\
+                    # Approvals\n\nMaria approves travel. Tom approves hardware.\n\n\
+                    # Warranty\n\nFrames have a warranty of 7 years. It does not cover crash damage.\n";
+const PACKZ: &str = "# packz\n\npackz makes archives.\n\n## Extracting\n\n-x extracts the files of an archive.\n\n\
+                     ## Excluding\n\n-X FILE skips the patterns that FILE lists.\n";
+
+/// An engine with `settings` over a shop's few documents, which last as long as the folder.
+pub fn shop(settings: Settings) -> (Rig, tempfile::TempDir) {
+    let folder = tempfile::tempdir().unwrap();
+    write(folder.path(), "shop.md", SHOP);
+    write(folder.path(), "packz.md", PACKZ);
+    write(folder.path(), "bikes.csv", "bike,price\nKestrel,1200\nBadger,950\n");
+    // A collection of its own in the shared home, where the classifiers have been fitted already.
+    let settings = Settings { collection: folder.path().display().to_string(), ..settings };
+    conversant::Documents::open(&settings).unwrap().add(&[folder.path().into()]).unwrap();
+    (Rig::new(settings, 4096), folder)
+}
+
 pub fn write(folder: &std::path::Path, name: &str, text: &str) -> std::path::PathBuf {
     let path = folder.join(name);
     std::fs::create_dir_all(path.parent().unwrap()).unwrap();

@@ -2,15 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use conversant::Citation;
+use conversant::{Citation, Turn};
 use serde_json::Value;
 
 use crate::show;
 
 const HEADING: &str = "\n\nSources:";
 
-/// Empty without citations. A file goes by its folder and name, which tell a reader enough.
-pub fn of(citations: &[Citation]) -> String {
+/// Empty for a reply without marks. A file goes by its folder and name, which tell a reader enough.
+pub fn of(turn: &Turn) -> String {
     let line = |citation: &Citation| {
         let parts: Vec<_> = Path::new(&citation.place.path).iter().collect();
         let mut short = citation.clone();
@@ -19,18 +19,16 @@ pub fn of(citations: &[Citation]) -> String {
         let text = show::citation(&short).replace('<', "‹").replace("](", "] (");
         format!("\n{text}")
     };
-    if citations.is_empty() {
-        String::new()
-    } else {
-        citations.iter().fold(HEADING.to_owned(), |all, one| all + &line(one))
-    }
+    let unverified = show::has_unverified(turn).then(|| format!("\n{}", show::UNVERIFIED));
+    let lines = String::from_iter(turn.citations.iter().map(line).chain(unverified));
+    if lines.is_empty() { lines } else { format!("{HEADING}{lines}") }
 }
 
 /// Takes it off an earlier reply that a client sends back, or the model would learn to write its own.
 pub fn strip(message: &mut Value) {
     if message["role"] == "assistant"
         && let Some(Value::String(text)) = message.get_mut("content")
-        && let Some(start) = text.rfind(&format!("{HEADING}\n[1] "))
+        && let Some(start) = text.rfind(&format!("{HEADING}\n["))
     {
         text.truncate(start);
     }

@@ -78,9 +78,9 @@ impl Chat {
             || relay.is_some_and(Relay::offers_tools)
             || variation.unchecked
             || is_client_task;
-        variation.answers_anyway = is_continuing || has_own_purpose && !server.strict;
-        variation.unchecked |= is_client_task && !server.strict;
-        (variation.without, variation.collection) = (without, place.collection.clone());
+        variation.answers_anyway = is_continuing || has_own_purpose && !server.engine.settings().strict;
+        variation.unchecked |= is_client_task && !server.engine.settings().strict;
+        (variation.without, variation.collection, variation.trace) = (without, place.collection.clone(), trace);
         // A client's task holds words that are not the user's.
         dialogue.user =
             user.filter(|_| !dialogue.messages.iter().any(|message| message.content.starts_with(CLIENT_TASK)));

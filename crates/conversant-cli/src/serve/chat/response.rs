@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::footer;
 use super::request::Wishes;
+use crate::show;
 
 const END: &str = "[DONE]";
 
@@ -44,8 +45,7 @@ impl Completion {
         message["content"] = Value::Null;
         if !turn.reply.is_empty() || !turn.calls.last().is_some_and(|call| call.usage.diverted) {
             let is_refusal = self.wishes.json && turn.grounding == Grounding::NotFound && !was_written(&turn);
-            message[if is_refusal { "refusal" } else { "content" }] =
-                json!(turn.reply.clone() + &footer::of(&turn.citations));
+            message[if is_refusal { "refusal" } else { "content" }] = json!(turn.reply.clone() + &footer::of(&turn));
         }
         let usage = self.usage(&turn);
         self.envelope("chat.completion", json!({ "choices": choices, "usage": usage, "conversant": self.record(turn) }))
@@ -72,7 +72,7 @@ impl Completion {
 
     /// The last of them is the text that ends a stream.
     pub fn last_chunks(&mut self, turn: Turn) -> Vec<Value> {
-        let (footer, usage, finish) = (footer::of(&turn.citations), self.usage(&turn), self.finish_reason(&turn));
+        let (footer, usage, finish) = (footer::of(&turn), self.usage(&turn), self.finish_reason(&turn));
         let chunks = [
             self.opening.take(),
             (!footer.is_empty())
@@ -150,6 +150,7 @@ impl Completion {
 
     fn record(&self, mut turn: Turn) -> Value {
         turn.calls.retain(|_| self.wishes.trace);
+        turn.trace.iter_mut().for_each(|trace| trace.rejected.truncate(show::MOST_REJECTED));
         json!(turn)
     }
 }

@@ -66,7 +66,7 @@ pub(super) fn read(text: &str, manual: Option<&Manual>, cutter: &mut Cutter) {
             continue;
         }
         if let Some(ended) = replace(&mut paragraph, is_prose.then(|| Paragraph::new(line))) {
-            cutter.add(ended.finish(Some(&line).filter(|_| is_prose)));
+            cutter.add(ended.finish(is_prose.then_some(&line)));
         }
         if let Some(level) = level {
             cutter.heading(level, heading_text(&line));

@@ -17,8 +17,7 @@ fn child(program: &str, arguments: &[&str]) -> ChildReader {
 #[ignore = "the test below runs it as its child"]
 fn acts_as_the_child() {
     if let Some(path) = env::args().find(|argument| argument.ends_with(".pdf")) {
-        run_child(path.as_ref());
-        process::exit(0);
+        process::exit(i32::from(run_child(path.as_ref()) != process::ExitCode::SUCCESS));
     }
 }
 

@@ -4,8 +4,8 @@ use serde_json::{Map, Value, json};
 
 use super::quirks::Quirks;
 use super::tokens;
+use crate::backbone::relay::{is_tool_result, role_of, text_of};
 use crate::backbone::render;
-use crate::relay::{is_tool_result, role_of, text_of};
 use crate::{Conversation, Decoding, Prompt, Relay, Request, Role};
 
 /// OpenAI takes no more.
@@ -51,7 +51,7 @@ impl Body {
         Self { path, json: fields.into(), is_relayed: relay.is_some(), prompt_tokens }
     }
 
-    /// For a trace.
+    /// The prompt as text, for a trace.
     pub fn prompt(&self) -> String {
         let message = |message: &Value| format!("{}: {}", message["role"].as_str().unwrap_or("?"), text_of(message));
         match self.json["messages"].as_array() {

@@ -1,6 +1,5 @@
 //! HTTP to the upstream server: its key, time-outs, retries, and errors that are safe to show.
 
-use std::fmt;
 use std::time::Duration;
 
 use futures::{Stream, StreamExt};
@@ -8,7 +7,7 @@ use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue, RETRY
 use reqwest::{Response, Url};
 use serde_json::Value;
 
-use crate::{Error, Result, Settings};
+use crate::{Error, Result, Settings, UpstreamError, UpstreamFailure};
 
 const TRIES: u32 = 3;
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
@@ -18,44 +17,6 @@ const CONNECT_TIME: Duration = Duration::from_secs(10);
 const LISTING_TIME: Duration = Duration::from_secs(5);
 const RESPONSE_BYTES: usize = 256 << 20;
 const MESSAGE_BYTES: usize = 500;
-
-/// A secret, which `Debug` does not show.
-#[derive(Clone, serde::Deserialize)]
-#[serde(transparent)]
-pub struct Key(pub String);
-
-impl fmt::Debug for Key {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("Key(..)")
-    }
-}
-
-/// A call of the upstream server that failed. It never holds a key.
-#[derive(Debug, thiserror::Error)]
-#[error("{host} {failure}")]
-pub struct UpstreamError {
-    /// With its port, if the address has one.
-    pub host: String,
-    /// What happened.
-    pub failure: UpstreamFailure,
-}
-
-/// How a call of the upstream server failed.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "each message documents its variant")]
-pub enum UpstreamFailure {
-    #[error("cannot be reached: {0}; check the base URL and that the server is running")]
-    Unreachable(String),
-    #[error("refused the key with status {0}; check CONVERSANT_UPSTREAM_KEY")]
-    Unauthorized(u16),
-    #[error("answered with status {status}: {message}")]
-    Refused { status: u16, message: String, param: Option<String>, code: Option<String>, retry_after: Option<Duration> },
-    #[error("was silent for {0} seconds; try again, or raise the upstream time-out")]
-    TimedOut(u64),
-    #[error("broke off its reply: {0}; try again")]
-    Cut(String),
-}
 
 #[derive(Clone)]
 pub(super) struct Client {

@@ -16,11 +16,10 @@ use futures::{FutureExt, StreamExt};
 use serde_json::Value;
 use tokio::runtime::Handle;
 
-use super::{Backbone, Piece, Request};
+use super::{Backbone, Capabilities, Piece, Request};
 use crate::{Error, Prompt, Result, Settings};
 use body::Body;
 use client::Client;
-pub use client::{Key, UpstreamError, UpstreamFailure};
 use quirks::Quirks;
 use reading::Reader;
 
@@ -128,6 +127,10 @@ impl Backbone for RemoteBackbone {
 
     fn host(&self) -> Option<&str> {
         Some(&self.shared.client.host)
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        Capabilities::of_an_upstream()
     }
 
     fn room(&self, prompt: &Prompt) -> Result<usize> {

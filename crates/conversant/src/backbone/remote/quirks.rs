@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use serde_json::{Map, Value};
 
 use super::body::Body;
-use super::client::{UpstreamError, UpstreamFailure};
+use crate::{UpstreamError, UpstreamFailure};
 
 /// Each with what to send in its place.
 const DISPENSABLE: [(&str, Option<&str>); 6] = [

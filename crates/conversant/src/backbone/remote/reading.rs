@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 use sse_stream::SseByteStream;
 
 use super::body::Body;
-use super::client::{Client, UpstreamError, bounded, error_message};
+use super::client::{Client, bounded, error_message};
 use super::thinking::Thinking;
 use super::tokens;
-use crate::{Piece, Prompt, Request, StopReason, Usage};
+use crate::{Piece, Prompt, Request, StopReason, UpstreamError, Usage};
 
 pub(super) struct Reader<'a, Send> {
     request: &'a Request,
@@ -64,7 +64,7 @@ impl<'a, Send: FnMut(Piece)> Reader<'a, Send> {
         let mut events = Box::pin(SseByteStream::new(bounded(response)));
         // After text that is of no use, a tool's call may still come.
         let may_stop = !self.request.prompt.relay().is_some_and(crate::Relay::offers_tools);
-        while !(may_stop && self.request.enough.is_said()) {
+        while !(may_stop && self.request.stop.is_stopped()) {
             let data = match client.waiting(events.next()).await {
                 Ok(Some(Ok(event))) => event.data.unwrap_or_default(),
                 // Only the counts can be missing.
