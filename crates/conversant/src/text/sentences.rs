@@ -8,7 +8,7 @@ use regex::Regex;
 const FENCE: &str = "```";
 /// More than any short form or list number has.
 const WORD_BYTES: usize = 16;
-const ABBREVIATIONS: [&str; 9] = ["mr", "mrs", "ms", "dr", "st", "vs", "inc", "prof", "approx"];
+const ABBREVIATIONS: [&str; 10] = ["mr", "mrs", "ms", "dr", "st", "v", "vs", "inc", "prof", "approx"];
 
 /// Where the first unit of `text` ends, with the white space before it. `None` while more text could extend it.
 pub(crate) fn first_end(text: &str) -> Option<usize> {
